@@ -88,6 +88,9 @@ const scenarios = {
     await caller.cancel();
     await caller.result().catch(() => {});
   },
+  async progress(name) {
+    await (await simulation.world({ script: () => ({ runs: 100 }) })).run({ name, range: '1-45', maxQueued: 5 });
+  },
   async continuing(name) {
     const world = await simulation.world({ slots: 1, script: () => ({ runs }) });
     const runs = gate();

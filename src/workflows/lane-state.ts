@@ -2,6 +2,7 @@ import type { Job } from '../model/job.js';
 import { pageOf } from '../model/plan.js';
 import { type Insights, noInsights } from '../policy/insights.js';
 import type { Throttle } from '../policy/throttle.js';
+import { jobsPerReport } from './history.js';
 import { type Order, type Report, stateVersion } from './messages.js';
 
 /** All that a lane carries through continue-as-new. */
@@ -69,16 +70,14 @@ export function isCancelled({ order, cancelRequested = false }: LaneState): bool
   return order.mode === 'cancel' || cancelRequested;
 }
 
-/** A lane reports progress about this many times in all, so that jobs that end one at a time cost no signal each. */
-const progressReports = 25;
-
 /** What the campaign has yet to hear, if anything. */
 export function reportDue(state: LaneState, status: Report['status']): { report: Report; key: string } | undefined {
   const { campaign, lane, order, pause, reported, ended } = state;
+  if (!campaign) return undefined;
   // Being busy is news only as progress, since a paused lane is busy again whenever it records a result.
   const key = [status === 'busy' ? reported?.key.split('/')[0] : `${order.id} ${status}`, pause?.epoch].join('/');
-  const progressed = ended - (reported?.ended ?? 0) >= Math.max(5, order.jobs / progressReports);
-  if (!campaign || (key === (reported?.key ?? '/') && !progressed)) return undefined;
+  const progressed = ended - (reported?.ended ?? 0) >= jobsPerReport(order.jobs);
+  if (key === (reported?.key ?? '/') && !progressed) return undefined;
   return { report: { version: stateVersion, lane, order: order.id, status, pause }, key };
 }
 
