@@ -105,8 +105,8 @@ export async function gather(campaign: Campaign, subjects: readonly Subject[]): 
           ]
         : [];
     return {
-      ...files,
       scheduler: subject.scheduler && trimmed(subject.scheduler),
+      ...files,
       host: subject.host,
       accountingDue: (accounting && !subject.accounted) || undefined,
       clues: [

@@ -87,10 +87,8 @@ export async function assessAll(
     const { timeouts } = campaign.definition.settings.rules;
     const { elastic, poll } = settings;
     const acknowledged = schedulerId !== undefined;
-    return {
-      ...row,
-      assessment: assess(sight, { packed, stopping, resends, acknowledged, accounting, elastic, poll, timeouts }),
-    };
+    const assessment = assess(sight, { packed, stopping, resends, acknowledged, accounting, elastic, poll, timeouts });
+    return { campaign, track, listed, recorded, assessment };
   };
   return groups.map((group) => group.map(assessRow));
 }
@@ -108,7 +106,7 @@ export async function sightingsOf(
     const accounted = recorded?.phase === 'ended' || (track.packed && listed?.phase === 'running');
     const files = track.files ?? { claim: 'unknown' };
     return [
-      { ...track, continues: continues[indexOfKey(track.key)], files, scheduler: assessment.scheduler, accounted },
+      { continues: continues[indexOfKey(track.key)], ...track, files, scheduler: assessment.scheduler, accounted },
     ];
   });
   const evidence = await gather(campaign, subjects);

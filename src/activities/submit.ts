@@ -111,7 +111,7 @@ async function prepare(
   const directory = `${root}/${submissionPath(token)}`;
   const specs = await specsOf(
     campaign,
-    elements.flat().map((member) => ({ ...member, size })),
+    elements.flat().map((member) => ({ size, ...member })),
   );
   const launch = { root, token, elements: keysOf(sending), parallel: parallel ?? 1, inJob: backend.inJob, transfer };
   const script = { name: launcherName, text: launcherText({ ...launch, enforce: backend.unenforced ?? false }) };

@@ -38,15 +38,15 @@ export function attemptSpec(
 ): AttemptSpec {
   const { settings } = campaign.definition;
   const env = {
-    ...settings.env,
-    ...entry.env,
-    ...entry.vars,
     JOBWARD_JOB: entry.id,
     JOBWARD_ATTEMPT: String(Number.parseInt(key.split('.')[1] ?? '', 10)),
     JOBWARD_WALLTIME_SECONDS: String(Math.ceil(size.walltimeSeconds)),
     JOBWARD_MEMORY_MB: size.memoryBytes ? String(Math.ceil(size.memoryBytes / MiB)) : '',
     JOBWARD_CPUS: String(size.cpus),
     JOBWARD_CWD: settings.cwd,
+    ...settings.env,
+    ...entry.env,
+    ...entry.vars,
   };
   const expand = (patterns: string[]): string[] =>
     patterns.map((pattern) => posix.normalize(expandPattern(pattern, env)));

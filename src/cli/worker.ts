@@ -18,7 +18,7 @@ import { clustersOf, type Setting } from './setting.js';
  * On a large machine V8 lets a heap grow to four times what is live, and login nodes kill processes at about 1 GB.
  * The last flag reaches only the workflow thread, which is yet to start.
  */
-const smallHeaps = ['--heap-growing-percent=50', '--optimize-for-size', '--max-semi-space-size=8'];
+const smallHeaps = ['--heap-growing-percent=35', '--optimize-for-size', '--max-semi-space-size=8'];
 
 export function installRuntime(level: LogLevel, log: (line: string) => void, options: RuntimeOptions = {}): void {
   const logger = new DefaultLogger(level, ({ level: severity, message, meta }) => {

@@ -13,19 +13,18 @@ export interface JobAddress {
 /** Scheduler jobs, by id and by token. */
 class JobTable {
   readonly #byId = new Map<string, SchedulerJob>();
-  readonly #byName = new Map<string, SchedulerJob>();
+  #byName?: Map<string, SchedulerJob>;
 
   constructor(readonly jobs: readonly SchedulerJob[]) {
-    for (const job of jobs) {
-      this.#byId.set(job.id, job);
-      if (job.name) this.#byName.set(`${job.name}/${job.element ?? 0}`, job);
-    }
+    for (const job of jobs) this.#byId.set(job.id, job);
   }
 
   find({ token, element, schedulerId }: JobAddress): SchedulerJob | undefined {
     const job = schedulerId === undefined ? undefined : this.#byId.get(schedulerId);
     // Ids are reused, so a job with another of our names is not this one.
-    return job && (job.name === token || !job.name?.startsWith('jw-')) ? job : this.#byName.get(`${token}/${element}`);
+    if (job && (job.name === token || !job.name?.startsWith('jw-'))) return job;
+    this.#byName ??= new Map(this.jobs.flatMap((it) => (it.name ? [[`${it.name}/${it.element ?? 0}`, it]] : [])));
+    return this.#byName.get(`${token}/${element}`);
   }
 }
 

@@ -91,7 +91,7 @@ function afterEnd(scheduler: SchedulerJob, { recorded, files, sameSeconds }: Sig
   if (watching.packed && files?.claim === 'none' && !cancelled && !scheduler.lingers) return { kind: 'vanished' };
   // Only accounting knows of a step that was killed in a job that then exited 0.
   const stepsDue = watching.accounting && recorded?.phase !== 'ended' && !scheduler.lingers && !watching.stopping;
-  if (stepsDue && sameSeconds < 2 * watching.poll.minSeconds) return { ...progress('running'), soon: true };
+  if (stepsDue && sameSeconds < 2 * watching.poll.minSeconds) return { soon: true, ...progress('running') };
   return { kind: 'ended', scheduler };
 }
 
@@ -140,7 +140,7 @@ function whenQueued(listed: SchedulerJob, sight: Sight, watching: Watching): Ass
     const evidence = [`it had not started after ${formatDuration(pendingSeconds)} (timeouts.pending)`, text, ...held];
     return { kind: 'stuck', verdict: { cause: 'unschedulable', evidence }, queued: true };
   }
-  return { ...progress('queued', text, kind !== 'turn'), soon: hopeless };
+  return { soon: hopeless, ...progress('queued', text, kind !== 'turn') };
 }
 
 function whenRunning(listed: SchedulerJob, { files, silentSeconds }: Sight, watching: Watching): Assessment {

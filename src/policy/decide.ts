@@ -48,13 +48,8 @@ export function decide(
   ceiling: Required<Limits>,
 ): Decision {
   const { retry, checkpoint } = rules;
-  const past: Past = {
-    ...before,
-    attempts: before.attempts + 1,
-    recalls: undefined,
-    resends: undefined,
-    refusedSince: undefined,
-  };
+  const { attempts, recalls: _recalls, resends: _resends, refusedSince: _refusedSince, ...lasting } = before;
+  const past: Past = { attempts: attempts + 1, ...lasting };
   const stop = (action: Decision['action'], reason: string): Decision => ({ action, reason, past });
   const bounds: Record<Counter, [bound: number, spent: string]> = {
     spent: [retry.attempts - 1, `it has had its ${plural(retry.attempts, 'attempt')} (retry.attempts)`],

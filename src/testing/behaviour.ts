@@ -75,8 +75,8 @@ export function fateOf(
   if (needsBytes > memoryBytes) return packed ? stopped('memory') : killedFate('memory', 'OUT_OF_MEMORY', usage);
   if (needsSeconds > walltimeSeconds) return packed ? stopped('walltime') : killedFate('walltime', 'TIMEOUT', usage);
   return {
-    ...usage,
     state: exitCode === 0 ? 'COMPLETED' : 'FAILED',
+    ...usage,
     clues: [],
     exit: { status: exitCode, cut: false },
   };

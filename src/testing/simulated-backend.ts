@@ -114,7 +114,7 @@ export class SimulatedBackend implements Backend {
     const kind = this.faults.queue ?? 'turn';
     const waiting: Waiting = { kind, text: `simulated cluster: ${kind}` };
     return [
-      ...[...this.#queued.values()].map(({ job }) => ({ ...job, waiting })),
+      ...[...this.#queued.values()].map(({ job }) => ({ waiting, ...job })),
       ...[...this.#running.values()].map(({ job }) => job),
       ...this.#ended.values(),
     ];
@@ -158,7 +158,7 @@ export class SimulatedBackend implements Backend {
     const { submission, keys } = entry;
     const { id, element = 0 } = entry.job;
     const node = submission.nodes[this.#started++ % submission.nodes.length] ?? '';
-    entry.job = { ...entry.job, phase: 'running', state: 'RUNNING', host: node };
+    entry.job = { host: node, ...entry.job, phase: 'running', state: 'RUNNING' };
     const packed = keys.length > 1;
     const cancelled = new Promise<void>((resolve) => (entry.cancel = resolve));
     const placement = { id, token: submission.token, element, node, packed, cancelled };
@@ -180,7 +180,7 @@ export class SimulatedBackend implements Backend {
     this.#running.delete(id);
     this.#unlisted += 1;
     if (state !== 'GONE')
-      this.#ended.set(id, { ...entry.job, phase: 'ended', state, clues, exitCode: Number(state !== 'COMPLETED') });
+      this.#ended.set(id, { exitCode: Number(state !== 'COMPLETED'), ...entry.job, phase: 'ended', state, clues });
     this.#schedule();
     this.#changed();
   }

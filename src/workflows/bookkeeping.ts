@@ -71,7 +71,7 @@ export class Bookkeeping {
       else {
         const { revision = 0, past = { attempts: 0 }, attempt } = entry ?? {};
         const cancel = isCancelled(state) || named.has(listing.index) || undefined;
-        this.roster.add({ ...listing, phase: attempt ? 'verify' : 'submit', revision, past, attempt, cancel });
+        this.roster.add({ phase: attempt ? 'verify' : 'submit', ...listing, revision, past, attempt, cancel });
       }
     }
     this.changed();

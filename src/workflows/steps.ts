@@ -177,8 +177,8 @@ export function ended(job: Job, evidence: Evidence, finding: Finding): Ending {
     run && exit ? Math.max(0, exit.endedAt - run.startedAt) : largest(heartbeat?.ageSeconds, used.walltimeSeconds);
   const iso = (seconds: number): string => new Date(1000 * seconds).toISOString();
   return {
-    ...finding,
     key,
+    ...finding,
     schedulerId: schedulerId ?? scheduler?.id,
     host: (!packed && scheduler?.host) || evidence.host || run?.host,
     requested: size,

@@ -98,8 +98,8 @@ export function answersTo(
     members.map(({ job, request }): [Job, Answers['submit']] => {
       const schedulerId = sent.accepted ? sent.ids[element] : undefined;
       const attempt = {
-        ...request,
         key: attemptKey(job),
+        ...request,
         token,
         element,
         packed: parallel,

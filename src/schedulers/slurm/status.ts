@@ -95,13 +95,14 @@ function readTable(program: string, result: CommandResult, fields: readonly stri
   const rest = cells.pop()?.replace(/^CLUSTER: \S+$/gm, '');
   if (rest?.trim() || cells.length % fields.length !== 0)
     throw new NoInformation(`${program}'s answer is cut short or is not a list of jobs`);
+  const keys = fields.map((field) => field.toLowerCase());
   return chunks(cells, fields.length).map(([first = '', ...others]) => {
     // A banner may come before the first row.
     const row = [first.slice(first.lastIndexOf('\n') + 1), ...others].map((cell) => cell.trim());
     if (!/^\d+(?:[_+.]\S.*)?$/.test(row[0] ?? '') || !/^[A-Z_]+\b/.test(row[1] ?? '')) {
       throw new NoInformation(`${program} printed a row that is not a job`);
     }
-    return Object.fromEntries(fields.map((field, n) => [field.toLowerCase(), row[n]]));
+    return Object.fromEntries(keys.map((key, n) => [key, row[n]]));
   });
 }
 
@@ -118,9 +119,9 @@ function listedJob(id: string, cells: Cells, site: Site): SchedulerJob {
     nnodes: /\bnode=(\d+)/.exec(tres)?.[1],
   });
   const job = {
-    ...toJob({ job: row, steps: [] }, 'squeue', cells.name),
     host: firstHost(cells.batchhost),
     restarts: count(cells.restartcnt),
+    ...toJob({ job: row, steps: [] }, 'squeue', cells.name),
   };
   if (job.phase !== 'queued') return job;
   if (failedLaunch.test(reason)) {
@@ -128,12 +129,12 @@ function listedJob(id: string, cells: Cells, site: Site): SchedulerJob {
     return { ...job, phase: 'ended', lingers: true, clues: [{ cause: 'node-failure', strength: 'state', text }] };
   }
   // Without a database, some versions say InvalidAccount of every job until it starts.
-  if (reason === 'InvalidAccount' && !site.accounting) return { ...job, waiting: waitingFor('None') };
-  return { ...job, waiting: waitingFor(state === 'PENDING' ? reason : state) };
+  if (reason === 'InvalidAccount' && !site.accounting) return { waiting: waitingFor('None'), ...job };
+  return { waiting: waitingFor(state === 'PENDING' ? reason : state), ...job };
 }
 
 function accountedJobs(table: readonly Cells[]): SchedulerJob[] {
-  const rows = table.map((cells) => ({ ...toRow(cells), cells }));
+  const rows = table.map((cells) => ({ cells, ...toRow(cells) }));
   // A range can still list an element that has a row of its own.
   const own = new Set(rows.map(({ id }) => id));
   const expanded = rows.flatMap((row) =>
