@@ -13,7 +13,7 @@ import type { ByJob, Target } from '../protocol/activities.js';
 import { textOf } from '../store/files.js';
 import { submissionPath } from '../store/layout.js';
 import { readIntents } from '../store/submissions.js';
-import { byJob, directoryOf, specsOf } from './specs.js';
+import { byJob, directoryOf, fitting, specsOf } from './specs.js';
 
 /** An attempt that has ended, and what is known of it so far. */
 export interface Subject extends Omit<Target, 'ended' | 'packed'> {
@@ -68,7 +68,7 @@ export async function look(campaign: Campaign, targets: readonly Target[]): Prom
       accounted: address.ended || recorded?.phase === 'ended',
     };
   });
-  return byJob(targets, await gather(campaign, subjects));
+  return byJob(targets, fitting(await gather(campaign, subjects)));
 }
 
 /** Reads logs and looks for outputs, in a few round trips for any number of attempts. */

@@ -9,6 +9,7 @@ import type { CampaignRef } from '../model/plan.js';
 import { type JobRecord, jobStates } from '../model/records.js';
 import type { JobwardActivities } from '../protocol/activities.js';
 import { type Ask, inputFailureType } from '../protocol/commands.js';
+import { compact, expand } from '../protocol/payloads.js';
 import { answerer } from '../store/answers.js';
 import { openStored, writeStanding } from '../store/names.js';
 import { View } from '../store/view.js';
@@ -67,8 +68,9 @@ export class Service {
         return (await this.#view(campaign)).summary();
       },
       jobwardOutcome: async (ref) => (await (await this.#view(ref)).records([0]))[0] as JobRecord,
-      jobwardLoad: async (request) => load(await clusters.campaign(request.campaign), request),
-      jobwardRecord: async (request) => {
+      jobwardLoad: async (request) => compact(await load(await clusters.campaign(request.campaign), request)),
+      jobwardRecord: async (sent) => {
+        const request = expand(sent);
         const shared = await record(await clusters.campaign(request.campaign), request);
         this.#metrics.recorded(request.campaign.cluster, request.entries);
         return shared;

@@ -8,7 +8,7 @@ import { type Assessment, assess } from '../policy/assess.js';
 import type { ByJob } from '../protocol/activities.js';
 import type { Analyses } from './analyses.js';
 import { gather, type Subject } from './evidence.js';
-import { directoryOf } from './specs.js';
+import { directoryOf, fitting } from './specs.js';
 import { needsFiles, noteFiles, noteListing, type Track } from './tracking.js';
 
 export interface Watched {
@@ -25,8 +25,6 @@ interface Row {
 
 export type Assessed = Row & { assessment: Assessment };
 
-/** A quarter of Temporal's limit on a payload. What does not fit is reported to the next watch. */
-const maxSightingsLength = 500_000;
 /** Heartbeats only serve `status` while the scheduler lists a job, so they are read about this often. */
 const heartbeatSeconds = 300;
 
@@ -111,14 +109,11 @@ export async function sightingsOf(
   });
   const evidence = await gather(campaign, subjects);
 
-  const sightings: ByJob<Sighting> = {};
-  let length = 0;
-  for (const { track, assessment } of news) {
-    if (assessment.kind === 'progress') continue;
+  const sightings = news.flatMap(({ track, assessment }): [number, Sighting][] => {
+    if (assessment.kind === 'progress') return [];
     const sighting: Sighting =
       assessment.kind === 'ended' ? { kind: 'ended', evidence: evidence.shift() as Evidence } : assessment;
-    sightings[indexOfKey(track.key)] = sighting;
-    if ((length += JSON.stringify(sighting).length) > maxSightingsLength) break;
-  }
-  return sightings;
+    return [[indexOfKey(track.key), sighting]];
+  });
+  return Object.fromEntries(fitting(sightings));
 }

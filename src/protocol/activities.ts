@@ -6,6 +6,7 @@ import type { Size } from '../model/resources.js';
 import type { Insights } from '../policy/insights.js';
 import type { SubmitResult } from '../schedulers/scheduler.js';
 import type { CampaignCommand, Question, Upload } from './commands.js';
+import type { Compact } from './payloads.js';
 
 /** Results are keyed by job, never by position: replay does not compare an activity's arguments. */
 export type ByJob<T> = Record<number, T>;
@@ -111,12 +112,12 @@ export interface JobwardActivities {
   jobwardUpload(upload: Upload): Promise<string>;
 
   /** Unfinished jobs of these pages. `rest` are the pages that did not fit. */
-  jobwardLoad(request: LoadRequest): Promise<{ jobs: LoadedJob[]; rest: number[] }>;
+  jobwardLoad(request: LoadRequest): Promise<Compact<{ jobs: LoadedJob[]; rest: number[] }>>;
   /** Returns what the other lanes have learnt. */
-  jobwardRecord(request: RecordRequest): Promise<Insights>;
+  jobwardRecord(request: Compact<RecordRequest>): Promise<Insights>;
   /** By token. A submission that is left out was not tried. */
   jobwardSubmit(request: { campaign: CampaignRef; lane: number; sendings: Sending[] }): Promise<Record<string, Sent>>;
-  /** Returns once any of these attempts needs the workflow. */
+  /** Returns once any of these attempts needs the workflow. These two leave out the jobs that do not fit a payload. */
   jobwardWatch(request: WatchRequest): Promise<ByJob<Sighting>>;
   jobwardLook(request: Targets): Promise<ByJob<Evidence>>;
   /** `revoked`: it never started, and now never will. */

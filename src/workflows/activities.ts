@@ -2,6 +2,7 @@ import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from 
 import type { Plan } from '../model/plan.js';
 import type { Insights } from '../policy/insights.js';
 import type { JobwardActivities, RecordRequest } from '../protocol/activities.js';
+import { compact } from '../protocol/payloads.js';
 
 /**
  * Every activity is safe to repeat and is tried until it works, so an outage or a full disk only makes a campaign
@@ -21,5 +22,5 @@ const local = proxyLocalActivities<JobwardActivities>({ startToCloseTimeout: '5s
 
 /** A local activity costs one event instead of six and keeps results out of the history. It cannot wait long. */
 export function record(request: RecordRequest, poll: Plan['poll']): Promise<Insights> {
-  return local.jobwardRecord(request).catch(() => activities(poll).jobwardRecord(request));
+  return local.jobwardRecord(request).catch(() => activities(poll).jobwardRecord(compact(request)));
 }

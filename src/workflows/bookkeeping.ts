@@ -1,6 +1,7 @@
 import type { Job, LedgerEntry, Outcome } from '../model/job.js';
 import { pageSize } from '../model/plan.js';
 import { laneCapacity } from '../policy/shares.js';
+import { expand } from '../protocol/payloads.js';
 import { activities, record } from './activities.js';
 import { isCancelled, type LaneState, union } from './lane-state.js';
 import type { Roster } from './roster.js';
@@ -59,7 +60,7 @@ export class Bookkeeping {
     const { ref, poll } = state.order.plan;
     const pages = (urgent ? state.urgent.pages : state.pages).splice(0, urgent ? Infinity : 20);
     const only = urgent ? state.urgent.jobs.splice(0) : undefined;
-    const { jobs, rest } = await activities(poll).jobwardLoad({ campaign: ref, pages, only });
+    const { jobs, rest } = expand(await activities(poll).jobwardLoad({ campaign: ref, pages, only }));
     if (!only) state.pages = union(rest, state.pages);
     else if (rest.length > 0) {
       state.urgent = { pages: union(rest, state.urgent.pages), jobs: union(only, state.urgent.jobs) };

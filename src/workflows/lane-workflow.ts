@@ -7,6 +7,7 @@ import {
 } from '@temporalio/workflow';
 import type { JobRecord } from '../model/records.js';
 import { inputFailureType } from '../protocol/commands.js';
+import { type Compact, compact, expand } from '../protocol/payloads.js';
 import { activities } from './activities.js';
 import { refusing, unwrapped } from './failures.js';
 import { type LaneState, newLane } from './lane-state.js';
@@ -14,7 +15,8 @@ import { Lane } from './lane.js';
 import { checkVersion, isOurs, orderSignal, stateVersion } from './messages.js';
 
 /** Sees a share of a campaign's jobs to their end. Started by `jobwardCampaign`. */
-export async function jobwardLane(state: LaneState): Promise<JobRecord | undefined> {
+export async function jobwardLane(input: Compact<LaneState>): Promise<JobRecord | undefined> {
+  const state = refusing(() => expand(input));
   checkVersion(state);
   const lane = refusing(() => new Lane(state));
   setHandler(orderSignal, (order) => {
@@ -23,7 +25,8 @@ export async function jobwardLane(state: LaneState): Promise<JobRecord | undefin
   // Cancellation is a flag on each job, since cancelling jobs takes activities of its own.
   CancellationScope.current().cancelRequested.catch(() => lane.cancel());
   return CancellationScope.nonCancellable(async () => {
-    await lane.run(makeContinueAsNewFunc<typeof jobwardLane>({ workflowType: 'jobwardLane' }));
+    const continueAsNew = makeContinueAsNewFunc<typeof jobwardLane>({ workflowType: 'jobwardLane' });
+    await lane.run((next) => continueAsNew(compact(next)));
     if (state.campaign) return undefined;
 
     const { plan } = state.order;

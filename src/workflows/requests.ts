@@ -13,7 +13,7 @@ type Services = {
   [N in BatchedNeed]: { most: number; serve: (jobs: Job[], plan: Plan) => Promise<ByJob<Answers[N]>> };
 };
 
-/** Batches stay far below Temporal's payload limit. */
+/** Requests stay far below Temporal's payload limit. A job that gets no answer is in the next batch. */
 export const services: Services = {
   stop: {
     most: 600,

@@ -49,6 +49,41 @@ describe('a large or long campaign', () => {
     expect((await handle.result()).counts).toMatchObject({ cancelled, succeeded: 100 - cancelled });
     expect(cluster.runs).toHaveLength(100 - cancelled);
   });
+
+  test("keeps a lane's payloads small, with long commands, wide rows and many bad nodes", async ({ expect }) => {
+    const [runs, late] = [gate(), gate()];
+    const { start, cluster } = await simulation.world({
+      // Each retry carries the names of them all.
+      nodes: Array.from({ length: 30 }, (_, n) => `n${n}.`.padEnd(230, 'x')),
+      script: ({ attempt }) => (attempt === 1 ? { fault: 'node-failure' } : { runs, late }),
+    });
+    const long = 'x'.repeat(7000);
+    const jobs = Array.from({ length: 90 }, (_, n) => ({ id: `${n}`, vars: { long }, command: `work ${long}` }));
+    cluster.faults.queue = 'turn';
+    const handle = await start({ jobs, verify: { timeout: '1s' }, breaker: 'off' });
+    await expect.poll(() => cluster.live, patiently).toBe(90);
+    cluster.faults.queue = undefined;
+    await expect.poll(() => cluster.runs.length, patiently).toBe(180);
+    const lane = `jobward/${handle.name}/lane/0`;
+    const { runId } = await workflow(lane).describe();
+    while ((await workflow(lane).describe()).runId === runId) await handle.resume();
+    runs.open();
+    expect((await handle.result()).counts.unverified).toBe(90);
+    late.open();
+    await expect.poll(async () => (await handle.recheck(), await handle.result()).counts.succeeded, patiently).toBe(90);
+    expect(cluster.runs).toHaveLength(180);
+
+    const sizes = [];
+    for await (const run of simulation.client.workflow.list({ query: `WorkflowId = '${lane}'` })) {
+      const { events } = await simulation.client.workflow.getHandle(lane, run.runId).fetchHistory();
+      for (const { input, result } of events.flatMap((event) => Object.values(event))) {
+        sizes.push(...((input ?? result)?.payloads ?? []).map(({ data }) => data?.length ?? 0));
+      }
+    }
+    expect(sizes.length).toBeGreaterThan(0);
+    // Temporal warns from here, and refuses at four times this.
+    expect(Math.max(...sizes)).toBeLessThan(512 * 1024);
+  });
 });
 
 describe.concurrent('a campaign', () => {
