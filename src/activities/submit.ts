@@ -8,7 +8,7 @@ import type { FileWrite } from '../hosts/host.js';
 import { brief } from '../model/clues.js';
 import { formatDuration } from '../model/format.js';
 import { indexOfKey } from '../model/job.js';
-import { packSize } from '../policy/batches.js';
+import { packRequest } from '../policy/batches.js';
 import { avoidable } from '../policy/request.js';
 import { submitPatienceSeconds } from '../policy/throttle.js';
 import type { Sending, Sent } from '../protocol/activities.js';
@@ -133,7 +133,8 @@ async function prepare(
 
   const [entry] = await readEntries(campaign, definition, [indexOfKey(specs[0]?.key ?? '')]);
   const largest = Math.max(...elements.map((members) => members.length));
-  const resources = { ...resourcesOf(definition, entry), ...(parallel ? packSize(size, largest, parallel) : size) };
+  const each = { ...resourcesOf(definition, entry), ...size };
+  const resources = parallel ? packRequest(each, largest, parallel) : each;
   const { hosts = {} } = await backend.survey();
   const nodes = Object.hasOwn(hosts, resources.queue ?? '') ? hosts[resources.queue ?? ''] : undefined;
   const avoidHosts = avoidable(sending.avoid, nodes, resources.nodes ?? 1);

@@ -215,14 +215,37 @@ jw_take() {
   return 1
 }
 
+# The scheduler's variables describe the whole pack. Runner $1 narrows them to its share of the CPUs and GPUs.
+jw_take_share() {
+  local name value devices share IFS=$'\n'
+  for name in $(compgen -e); do
+    value=${!name}
+    case $name in
+      SLURM_CPUS_PER_TASK | SLURM_TRES_PER_TASK | SLURM_CPUS_ON_NODE | SRUN_CPUS_PER_TASK | NCPUS | PBS_NP | PBS_NUM_PPN | \
+        NSLOTS | LSB_DJOB_NUMPROC | *_NUM_THREADS | *_MAX_THREADS | OMP_THREAD_LIMIT | GOMAXPROCS | PYTHON_CPU_COUNT)
+        [[ $value =~ ^(.*cpu[:=])?([1-9][0-9]*)(,.*)?$ ]] && ((BASH_REMATCH[2] % jw_parallel == 0)) &&
+          export "$name=${BASH_REMATCH[1]}$((BASH_REMATCH[2] / jw_parallel))${BASH_REMATCH[3]}"
+        ;;
+      CUDA_VISIBLE_DEVICES | ROCR_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL | ZE_AFFINITY_MASK)
+        IFS=, read -r -a devices <<<"$value"
+        share=$((${#devices[@]} / jw_parallel))
+        ((share)) || continue
+        printf -v value %s, "${devices[@]:$1*share:share}"
+        export "$name=${value%,}"
+        ;;
+    esac
+  done
+}
+
 # Every runner of a pack walks the whole list, and the claims share the work out.
 jw_run_pack() {
   local attempt
   jw_trap_signals
+  jw_take_share "$1"
   for attempt in $jw_attempts; do
     # Nothing new starts once the pack itself has been signalled or killed.
     if [[ $jw_signal ]] || ! kill -0 $$ 2>/dev/null; then break; fi
-    jw_take "$jw_campaign/$attempt" "$1" || continue
+    jw_take "$jw_campaign/$attempt" $(($1 == 0)) || continue
     jw_supervise &
     jw_await $!
   done
@@ -255,7 +278,7 @@ jw_main() {
     jw_enforce=1 jw_packed=1
     jw_trap_signals
     for ((runner = 0; runner < jw_parallel; runner++)); do
-      jw_run_pack $((runner == 0)) &
+      jw_run_pack "$runner" &
       runners+=($!)
     done
     jw_await "${runners[@]}"

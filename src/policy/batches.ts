@@ -1,6 +1,6 @@
 import type { Job, Request } from '../model/job.js';
 import type { Plan } from '../model/plan.js';
-import type { Size } from '../model/resources.js';
+import type { Resources } from '../model/resources.js';
 
 export interface Candidate {
   job: Job;
@@ -89,13 +89,14 @@ function packFor({ job, request }: Candidate, { rules }: Plan): { size: number; 
 }
 
 /** What a pack asks of the scheduler, so that each of its jobs can have all of its own request. */
-export function packSize(size: Size, members: number, parallel: number): Size {
+export function packRequest(each: Resources, members: number, parallel: number): Resources {
   const rounds = Math.ceil(members / parallel);
   return {
-    ...size,
-    walltimeSeconds: rounds * (size.walltimeSeconds + packMarginSecondsPerJob) + packMarginSeconds,
-    estimateSeconds: size.estimateSeconds && rounds * size.estimateSeconds,
-    memoryBytes: size.memoryBytes && parallel * size.memoryBytes,
-    cpus: parallel * size.cpus,
+    ...each,
+    walltimeSeconds: rounds * (each.walltimeSeconds + packMarginSecondsPerJob) + packMarginSeconds,
+    estimateSeconds: each.estimateSeconds && rounds * each.estimateSeconds,
+    memoryBytes: each.memoryBytes && parallel * each.memoryBytes,
+    cpus: parallel * each.cpus,
+    gpus: each.gpus && parallel * each.gpus,
   };
 }

@@ -214,6 +214,18 @@ describe.concurrent('the wrapper', () => {
     expect(Math.max(...pack.lines('log').map((line) => (running += line === '+' ? 1 : -1)))).toBeLessThanOrEqual(3);
   });
 
+  test.for([
+    ['0,1,GPU-c,GPU-d', ['0,1', 'GPU-c,GPU-d']],
+    ['3', ['3', '3']],
+  ])('gives each job of a pack its share of the CPUs, and of the GPUs %s', async ([all, shares], { expect, stage }) => {
+    const env = { CUDA_VISIBLE_DEVICES: all, NSLOTS: '6', SLURM_TRES_PER_TASK: 'cpu=6', MKL_NUM_THREADS: '1' };
+    const seen = Object.keys(env).map((name) => `$${name}`);
+    const command = `echo ${seen.join(' ')} >> log; until [[ $(wc -l < log) -eq 2 ]]; do sleep 0.1; done`;
+    const pack = stage([command, command], { parallel: 2, env });
+    expect(await pack.launch()).toBe(0);
+    expect(pack.lines('log').sort()).toEqual(shares.map((devices) => `${devices} 3 cpu=3 1`));
+  });
+
   test('starts no more of a pack that is signalled', async ({ expect, stage }) => {
     const pack = stage(['true', 'touch ready; sleep 600', 'true']);
     const run = pack.launch();

@@ -55,7 +55,7 @@ describe.concurrent.each(schedulers)('$kind', ({ kind, port, refused, refusal, l
           pack,
           resources: { walltime: '5m', memory: '200M' },
           jobs: [
-            job('good', 'echo result'),
+            job('good', 'echo "result on ${SLURM_CPUS_PER_TASK:-${NSLOTS:-$OMP_NUM_THREADS}} CPU"'),
             job('faulty', 'echo no such sample >&2; exit 3'),
             job('exits-99', 'exit 99'),
             job('large', needsMemory),
@@ -97,7 +97,7 @@ describe.concurrent.each(schedulers)('$kind', ({ kind, port, refused, refusal, l
 
       const firstIds = new Set(['good', 'faulty', 'large', 'victim'].map((id) => jobs[id].attempts[0].schedulerId));
       expect(firstIds.size).toBe(pack ? 1 : 4);
-      expect((await work.jobward('logs', 'c', 'good')).stdout).toContain('result\n');
+      expect((await work.jobward('logs', 'c', 'good')).stdout).toContain('result on 1 CPU\n');
     });
 
     it('cancels one job and leaves its neighbours, then cancels them all', async (test) => {

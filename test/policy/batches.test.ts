@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formBatches, packSize } from '../../src/policy/batches.js';
+import { formBatches, packRequest } from '../../src/policy/batches.js';
 import { avoidable } from '../../src/policy/request.js';
 import { shareSlots } from '../../src/policy/shares.js';
 
@@ -29,7 +29,13 @@ test("packs shrink to fit the queue's limits, and ask for enough for every job",
   expect(shapes(formBatches(candidates(30, { walltimeSeconds: 3600, memoryBytes: 4 * GiB }), room, plan))).toEqual([
     [4, 20, 10],
   ]);
-  expect(packSize(size, 20, 4)).toMatchObject({ walltimeSeconds: 3085, memoryBytes: 4 * GiB, cpus: 8 });
+  expect(packRequest({ ...size, gpus: 1, queue: 'q' }, 20, 4)).toEqual({
+    walltimeSeconds: 3085,
+    memoryBytes: 4 * GiB,
+    cpus: 8,
+    gpus: 4,
+    queue: 'q',
+  });
 });
 
 test('avoiding nodes always leaves enough', () => {
