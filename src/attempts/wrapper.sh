@@ -237,18 +237,30 @@ jw_take_share() {
   done
 }
 
+# A scheduler's TMPDIR is empty and the job's own, so jobs use fixed names in it. Each job of a pack needs the same.
+jw_renew_scratch() {
+  [[ -z $jw_scratch ]] || rm -rf -- "$jw_scratch"
+  [[ $1 ]] || return
+  jw_scratch=$(mktemp -d "$1/jobward.XXXXXX" 2>/dev/null)
+  export TMPDIR=${jw_scratch:-$1}
+}
+
 # Every runner of a pack walks the whole list, and the claims share the work out.
 jw_run_pack() {
-  local attempt
+  local attempt scratch=${TMPDIR%/} jw_scratch=''
+  [[ $scratch == /tmp ]] && scratch=''
   jw_trap_signals
   jw_take_share "$1"
+  jw_renew_scratch "$scratch"
   for attempt in $jw_attempts; do
     # Nothing new starts once the pack itself has been signalled or killed.
     if [[ $jw_signal ]] || ! kill -0 $$ 2>/dev/null; then break; fi
     jw_take "$jw_campaign/$attempt" $(($1 == 0)) || continue
     jw_supervise &
     jw_await $!
+    jw_renew_scratch "$scratch"
   done
+  jw_renew_scratch ''
 }
 
 # Waits for processes, passing a signal on to them once.

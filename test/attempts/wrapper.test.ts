@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, test as base } from 'vitest';
 import { parseClaim, parseExit, parseHeartbeat, revokedClaim } from '../../src/attempts/run-files.js';
@@ -224,6 +224,19 @@ describe.concurrent('the wrapper', () => {
     const pack = stage([command, command], { parallel: 2, env });
     expect(await pack.launch()).toBe(0);
     expect(pack.lines('log').sort()).toEqual(shares.map((devices) => `${devices} 3 cpu=3 1`));
+  });
+
+  test("gives each job of a pack an empty part of the scheduler's TMPDIR, and removes it", async ({
+    expect,
+    stage,
+  }) => {
+    const scratch = stage('true').root;
+    const before = readdirSync(scratch);
+    const command = 'mkdir "$TMPDIR/work"; echo "$TMPDIR" >> log';
+    const pack = stage(Array(4).fill(command), { parallel: 2, env: { TMPDIR: scratch } });
+    await pack.launch();
+    expect(new Set(pack.lines('log').filter((path) => path.startsWith(`${scratch}/`))).size).toBe(4);
+    expect(readdirSync(scratch)).toEqual(before);
   });
 
   test('starts no more of a pack that is signalled', async ({ expect, stage }) => {
