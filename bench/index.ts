@@ -9,7 +9,7 @@ const benchmarks = {
   wrapper: [['wrapper.ts']],
   slurm: [['slurm.ts']],
   history: [['history.js']],
-  idle: [['idle.js']],
+  idle: [['idle.ts']],
   scale: [
     ['scale.js', '10000'],
     ['scale.js', '100000'],

@@ -1,19 +1,9 @@
-// 1,000 trivial jobs on a real Slurm of its own, 16 at a time. Needs root, as the cluster tests do.
-import { execFileSync } from 'node:child_process';
+// 1,000 trivial jobs on a real Slurm, 16 at a time.
 import { chmodSync, existsSync, rmSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { main, project } from '../test/support/cli.js';
 import { show, timed } from './support/measure.js';
+import { withSlurm } from './support/slurm.js';
 
-if (process.getuid() !== 0) {
-  show('skipped', 'it starts a Slurm, which needs root');
-  process.exit();
-}
-
-const directory = '/var/tmp/jobward-bench-slurm';
-const script = fileURLToPath(new URL('../test/clusters/slurm.sh', import.meta.url));
-const cluster = (verb) =>
-  execFileSync(script, [verb], { env: { ...process.env, CLUSTER_DIR: directory, BASE_PORT: '17917' } });
 const programs = ['sbatch', 'squeue', 'sacct'];
 // One node has 32 CPUs, so 16 jobs of two CPUs fill it.
 const sixteen = { cpus: 2, requirements: 'n1', walltime: '1m' };
@@ -27,10 +17,9 @@ const user = project({
   ),
 });
 for (const name of programs) chmodSync(`${user.directory}/bin/${name}`, 0o755);
-const env = { ...process.env, SLURM_CONF: `${directory}/etc/slurm.conf`, CALLS: `${user.directory}/calls` };
 
-cluster('up');
-try {
+await withSlurm((slurm) => {
+  const env = { ...process.env, ...slurm, CALLS: `${user.directory}/calls` };
   const array =
     'sbatch -a 0-999 -c 2 -C n1 -t 1 -o "bare-%a.out" --wrap true; while [ -n "$(squeue -h -o %A)" ]; do sleep 0.5; done';
   const bare = timed(['bash', '-ec', array], { cwd: user.directory, env });
@@ -53,7 +42,4 @@ try {
     );
     show(`jobward run, ${name}`, `${seconds.toFixed(1)} s, ${(seconds / bare).toFixed(2)}x; ${calls.join(', ')}`);
   }
-} finally {
-  cluster('down');
-  user.remove();
-}
+}).finally(user.remove);

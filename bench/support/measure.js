@@ -29,5 +29,6 @@ export function usageOf(pid) {
     Math.round(
       (1024 * Number(new RegExp(`${key}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1])) / 1e6,
     );
-  return { cpu: (Number(fields[11]) + Number(fields[12])) / 100, rss: megabytes('VmRSS'), peak: megabytes('VmHWM') };
+  const seconds = (at) => (Number(fields[at]) + Number(fields[at + 1])) / 100;
+  return { cpu: seconds(11), childrenCpu: seconds(13), rss: megabytes('VmRSS'), peak: megabytes('VmHWM') };
 }

@@ -19,6 +19,8 @@ type Activity = (argument: never) => Promise<unknown>;
 /** How many of a worker's activity slots we take, and how many activities of one kind run at once. */
 const maxSlots = 16;
 const maxOfAKind = 16;
+/** Time enough for a heartbeat to arrive. If one is lost, the activity is only tried again. */
+const spareMs = 30_000;
 
 /** If this process dies, the heartbeats stop and Temporal gives the activity to another. */
 export function completeLater<Result>({ client, info }: Context, onEnd?: () => void): Completion<Result> {
@@ -37,7 +39,7 @@ export function completeLater<Result>({ client, info }: Context, onEnd?: () => v
       if (error instanceof ActivityCancelledError) await end(() => client.activity.reportCancellation(taskToken));
       else if (error instanceof ActivityNotFoundError) await end(async () => {});
     });
-  const timer = setInterval(beat, heartbeatTimeoutMs / 3).unref();
+  const timer = setInterval(beat, Math.max(heartbeatTimeoutMs / 3, heartbeatTimeoutMs - spareMs)).unref();
   const reject = (error: unknown): Promise<void> => end(() => client.activity.fail(taskToken, error));
   const handedBack = { message: 'handed back', type: handBackFailureType, category: ApplicationFailureCategory.BENIGN };
   return {

@@ -47,10 +47,11 @@ async function watch(campaign: CampaignHandle, { remote, toTheEnd, stopped }: Fo
     if (summary?.state === 'running' || summary?.state === 'paused') show(summary);
 
     const now = JSON.stringify(summary);
-    delay = now === before ? Math.min(delay * 1.3, longest) : shortest;
+    const costly = summary !== undefined && jobCount(summary) > cheapJobs;
+    const eased = now === before ? Math.min(delay * 1.3, costly ? longestRestMs : longest) : shortest;
+    delay = Math.min(Math.max(eased, costly ? 100 * (Date.now() - started) : 0), longestRestMs);
     before = now;
-    const owed = summary && jobCount(summary) > cheapJobs ? 100 * (Date.now() - started) : 0;
-    await sleep(Math.min(Math.max(delay, owed), longestRestMs), undefined, { signal: stopped });
+    await sleep(delay, undefined, { signal: stopped });
   }
 }
 

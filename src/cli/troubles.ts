@@ -1,8 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { campaignWorkflowId, handBackFailureType } from '../protocol/commands.js';
 import { say } from './output.js';
 
-const everyMs = 3000;
+/** Most troubles show at the start, and a campaign may wait for days. */
+const rest = { firstMs: 3000, growth: 1.15, longestMs: 60_000 };
+const deadlineMs = 3000;
 /** What stops one lane stops them all. */
 const lanesAsked = 2;
 
@@ -15,7 +18,7 @@ export function reportTroubles(client: Client, name: string, stopped: AbortSigna
   const ids = [campaign, ...Array.from({ length: lanesAsked }, (_, lane) => `${campaign}/lane/${lane}`)];
   const said = new Set<string>();
   const ask = async (id: string): Promise<void> => {
-    const { raw } = await client.withDeadline(Date.now() + everyMs, () => client.workflow.getHandle(id).describe());
+    const { raw } = await client.withDeadline(Date.now() + deadlineMs, () => client.workflow.getHandle(id).describe());
     for (const { lastFailure } of raw.pendingActivities ?? []) {
       const { applicationFailureInfo: info, message } = lastFailure ?? {};
       if (!message || !info || info.type === handBackFailureType || said.has(message)) continue;
@@ -23,6 +26,11 @@ export function reportTroubles(client: Client, name: string, stopped: AbortSigna
       say(`Waiting, and trying again: ${message}`);
     }
   };
-  const timer = setInterval(() => void Promise.allSettled(ids.map(ask)), everyMs);
-  stopped.addEventListener('abort', () => clearInterval(timer));
+  const keepAsking = async (): Promise<void> => {
+    for (let delay = rest.firstMs; ; delay = Math.min(delay * rest.growth, rest.longestMs)) {
+      await sleep(delay, undefined, { signal: stopped });
+      await Promise.allSettled(ids.map(ask));
+    }
+  };
+  keepAsking().catch(() => {});
 }

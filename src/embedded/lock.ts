@@ -23,7 +23,7 @@ export interface Ownership {
   lost: Promise<void>;
 }
 
-const heartbeatMilliseconds = 2000;
+const heartbeatMilliseconds = 5000;
 const abandonedAfterMilliseconds = 60_000;
 /** An owner may have to install Temporal before it has an address. */
 const longestStartMilliseconds = 15 * 60_000;

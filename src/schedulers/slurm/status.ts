@@ -29,9 +29,18 @@ export function* list(site: Site): Conversation<SchedulerJob[]> {
   const format = queueFields.map((field) => `${field}:${delimiter}`).join(',');
   const args = ['--noheader', '--all', '--array', '--states=all', `--user=${site.user}`, `--Format=${format}`];
   const result = yield { argv: slurmCommand('squeue', site, ...args), env };
-  return readTable('squeue', result, queueFields).flatMap((cells) =>
-    expandId(cells.jobarrayid ?? '').map((id) => listedJob(id, cells, site)),
-  );
+  // The queued elements of an array differ only in their ids, and thousands may be listed all day.
+  const queued = new Map<string, SchedulerJob>();
+  return readRows('squeue', result, queueFields).flatMap((row) => {
+    const request = row.slice(1).join(delimiter);
+    return expandId(row[0] ?? '').map((id) => {
+      const twin = queued.get(request);
+      if (twin) return { ...twin, id, element: elementOf(id) };
+      const job = listedJob(id, cellsOf(row, queueFields), site);
+      if (job.phase === 'queued') queued.set(request, job);
+      return job;
+    });
+  });
 }
 
 export function* history({ ids, tokens, since }: HistoryQuery, site: Site): Conversation<SchedulerJob[]> {
@@ -48,9 +57,9 @@ export function* history({ ids, tokens, since }: HistoryQuery, site: Site): Conv
   for (const selection of selections) {
     const argv = slurmCommand('sacct', site, ...format, '--duplicates', `--user=${site.user}`, ...selection);
     // Ids are used again when the counter wraps or is reset.
-    const table = readTable('sacct', yield { argv, env }, accountingFields).filter(
-      ({ submit }) => (count(submit) ?? earliest) >= earliest,
-    );
+    const table = readRows('sacct', yield { argv, env }, accountingFields)
+      .map((row) => cellsOf(row, accountingFields))
+      .filter(({ submit }) => (count(submit) ?? earliest) >= earliest);
     for (const job of accountedJobs(table)) jobs.set(job.id, job);
   }
   const wanted = new Set([...ids, ...tokens]);
@@ -85,8 +94,8 @@ export function* update(ids: string[], size: Size, site: Site): Conversation<str
     .map(({ id }) => id);
 }
 
-/** Rows of cells keyed by their field's name in lower case. The first two fields are the id and the state. */
-function readTable(program: string, result: CommandResult, fields: readonly string[]): Cells[] {
+/** The first two fields are the id and the state. */
+function readRows(program: string, result: CommandResult, fields: readonly string[]): string[][] {
   // squeue exits 0 with an empty list when it cannot resolve the user, and sacct when a query fails.
   const complained =
     /Invalid user|Unknown user|Problem talking|Unable to contact|slurm_load_jobs error|slurmdbd:|DBD_/i;
@@ -95,15 +104,23 @@ function readTable(program: string, result: CommandResult, fields: readonly stri
   const rest = cells.pop()?.replace(/^CLUSTER: \S+$/gm, '');
   if (rest?.trim() || cells.length % fields.length !== 0)
     throw new NoInformation(`${program}'s answer is cut short or is not a list of jobs`);
-  const keys = fields.map((field) => field.toLowerCase());
   return chunks(cells, fields.length).map(([first = '', ...others]) => {
     // A banner may come before the first row.
     const row = [first.slice(first.lastIndexOf('\n') + 1), ...others].map((cell) => cell.trim());
     if (!/^\d+(?:[_+.]\S.*)?$/.test(row[0] ?? '') || !/^[A-Z_]+\b/.test(row[1] ?? '')) {
       throw new NoInformation(`${program} printed a row that is not a job`);
     }
-    return Object.fromEntries(keys.map((key, n) => [key, row[n]]));
+    return row;
   });
+}
+
+/** Keyed by their field's name in lower case. */
+function cellsOf(row: readonly string[], fields: readonly string[]): Cells {
+  return Object.fromEntries(fields.map((field, n) => [field.toLowerCase(), row[n]]));
+}
+
+function elementOf(id: string): number | undefined {
+  return count(id.split('_')[1]);
 }
 
 function listedJob(id: string, cells: Cells, site: Site): SchedulerJob {
@@ -161,7 +178,7 @@ function toJob(run: Run<Row>, source: string, name: string | undefined): Schedul
   const job: SchedulerJob = {
     id,
     name: /^jw-[a-z\d-]+$/.test(name ?? '') ? name : undefined,
-    element: count(id.split('_')[1]),
+    element: elementOf(id),
     phase,
     state,
     granted: { walltimeSeconds: limitSeconds, memoryBytes },
