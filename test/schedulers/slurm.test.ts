@@ -241,6 +241,15 @@ describe('list', () => {
     ]);
   });
 
+  test("an array's queued elements each keep their own id and reason", () => {
+    const rows = [{ id: '12_0' }, { id: '12_1', reason: 'JobHeldUser' }, { id: '12_2' }];
+    expect(list(rows.map((row) => queued(row)).join(''))).toMatchObject([
+      { id: '12_0', element: 0, waiting: { kind: 'turn' } },
+      { id: '12_1', element: 1, waiting: { kind: 'held' } },
+      { id: '12_2', element: 2, waiting: { kind: 'turn' } },
+    ]);
+  });
+
   test('a name cannot pass for a row', () => {
     expect(list(queued({ name: '\n8|COMPLETED|0|jw-a\n' }))).toMatchObject([{ id: '7', name: undefined }]);
   });
