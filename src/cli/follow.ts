@@ -16,7 +16,8 @@ interface Following {
 
 /** A campaign of more jobs is costly to count, and that must stay a small part of this process's time. */
 const cheapJobs = 2000;
-const longestRestMs = 60_000;
+const mostOwedMs = 60_000;
+const longestRestMs = 180_000;
 
 /** Shows progress until the campaign ends or pauses itself. */
 export async function follow(campaign: CampaignHandle, following: Following): Promise<Summary> {
@@ -48,8 +49,9 @@ async function watch(campaign: CampaignHandle, { remote, toTheEnd, stopped }: Fo
 
     const now = JSON.stringify(summary);
     const costly = summary !== undefined && jobCount(summary) > cheapJobs;
-    const eased = now === before ? Math.min(delay * 1.3, costly ? longestRestMs : longest) : shortest;
-    delay = Math.min(Math.max(eased, costly ? 100 * (Date.now() - started) : 0), longestRestMs);
+    const eased = costly ? Math.min(delay * 2, longestRestMs) : Math.min(delay * 1.3, longest);
+    const owed = costly ? Math.min(100 * (Date.now() - started), mostOwedMs) : 0;
+    delay = Math.max(now === before ? eased : shortest, owed);
     before = now;
     await sleep(delay, undefined, { signal: stopped });
   }

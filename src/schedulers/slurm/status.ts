@@ -31,7 +31,7 @@ export function* list(site: Site): Conversation<SchedulerJob[]> {
   const result = yield { argv: slurmCommand('squeue', site, ...args), env };
   // The queued elements of an array differ only in their ids, and thousands may be listed all day.
   const queued = new Map<string, SchedulerJob>();
-  return readRows('squeue', result, queueFields).flatMap((row) => {
+  return Array.from(readRows('squeue', result, queueFields), (row) => {
     const request = row.slice(1).join(delimiter);
     return expandId(row[0] ?? '').map((id) => {
       const twin = queued.get(request);
@@ -40,7 +40,7 @@ export function* list(site: Site): Conversation<SchedulerJob[]> {
       if (job.phase === 'queued') queued.set(request, job);
       return job;
     });
-  });
+  }).flat();
 }
 
 export function* history({ ids, tokens, since }: HistoryQuery, site: Site): Conversation<SchedulerJob[]> {
@@ -57,7 +57,7 @@ export function* history({ ids, tokens, since }: HistoryQuery, site: Site): Conv
   for (const selection of selections) {
     const argv = slurmCommand('sacct', site, ...format, '--duplicates', `--user=${site.user}`, ...selection);
     // Ids are used again when the counter wraps or is reset.
-    const table = readRows('sacct', yield { argv, env }, accountingFields)
+    const table = [...readRows('sacct', yield { argv, env }, accountingFields)]
       .map((row) => cellsOf(row, accountingFields))
       .filter(({ submit }) => (count(submit) ?? earliest) >= earliest);
     for (const job of accountedJobs(table)) jobs.set(job.id, job);
@@ -94,24 +94,29 @@ export function* update(ids: string[], size: Size, site: Site): Conversation<str
     .map(({ id }) => id);
 }
 
-/** The first two fields are the id and the state. */
-function readRows(program: string, result: CommandResult, fields: readonly string[]): string[][] {
+/** One at a time, so that a long listing leaves little garbage. The first two fields are the id and the state. */
+function* readRows(program: string, result: CommandResult, fields: readonly string[]): Generator<string[]> {
   // squeue exits 0 with an empty list when it cannot resolve the user, and sacct when a query fails.
   const complained =
     /Invalid user|Unknown user|Problem talking|Unable to contact|slurm_load_jobs error|slurmdbd:|DBD_/i;
   if (result.exitCode !== 0 || complained.test(result.stderr)) throw noInformation(program, result);
-  const cells = result.stdout.split(delimiter);
-  const rest = cells.pop()?.replace(/^CLUSTER: \S+$/gm, '');
-  if (rest?.trim() || cells.length % fields.length !== 0)
-    throw new NoInformation(`${program}'s answer is cut short or is not a list of jobs`);
-  return chunks(cells, fields.length).map(([first = '', ...others]) => {
+  const { stdout } = result;
+  let row: string[] = [];
+  let from = 0;
+  for (let to; (to = stdout.indexOf(delimiter, from)) >= 0; from = to + delimiter.length) {
+    const cell = stdout.slice(from, to);
     // A banner may come before the first row.
-    const row = [first.slice(first.lastIndexOf('\n') + 1), ...others].map((cell) => cell.trim());
+    row.push((row.length === 0 ? cell.slice(cell.lastIndexOf('\n') + 1) : cell).trim());
+    if (row.length < fields.length) continue;
     if (!/^\d+(?:[_+.]\S.*)?$/.test(row[0] ?? '') || !/^[A-Z_]+\b/.test(row[1] ?? '')) {
       throw new NoInformation(`${program} printed a row that is not a job`);
     }
-    return row;
-  });
+    yield row;
+    row = [];
+  }
+  const rest = stdout.slice(from).replace(/^CLUSTER: \S+$/gm, '');
+  if (rest.trim() || row.length > 0)
+    throw new NoInformation(`${program}'s answer is cut short or is not a list of jobs`);
 }
 
 /** Keyed by their field's name in lower case. */
