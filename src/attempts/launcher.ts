@@ -8,7 +8,7 @@ import { attemptPath, submissionPath } from '../store/layout.js';
 const script = (name: string): string => readFileSync(new URL(name, import.meta.url), 'utf8');
 
 /** Named by its hash, so that an upgrade never changes the wrapper under a job that is running. */
-export const wrapper = { text: script('processes.sh') + script('monitor.sh') + script('wrapper.sh'), name: '' };
+export const wrapper = { text: ['processes.sh', 'monitor.sh', 'pack.sh', 'wrapper.sh'].map(script).join(''), name: '' };
 wrapper.name = `wrapper-${hashOf(wrapper.text).slice(0, 12)}.sh`;
 
 export const launcherName = 'launch.sh';

@@ -1,0 +1,61 @@
+# shellcheck shell=bash disable=SC2154,SC2034,SC2317
+# Part of the wrapper: sharing one scheduler job among a pack's attempts.
+
+# The scheduler's variables describe the whole pack. Runner $1 narrows them to its share of the CPUs and GPUs.
+jw_take_share() {
+  local name value devices share IFS=$'\n'
+  for name in $(compgen -e); do
+    value=${!name}
+    case $name in
+      SLURM_CPUS_PER_TASK | SLURM_TRES_PER_TASK | SLURM_CPUS_ON_NODE | SRUN_CPUS_PER_TASK | NCPUS | PBS_NP | PBS_NUM_PPN | \
+        NSLOTS | LSB_DJOB_NUMPROC | *_NUM_THREADS | *_MAX_THREADS | OMP_THREAD_LIMIT | GOMAXPROCS | PYTHON_CPU_COUNT)
+        [[ $value =~ ^(.*cpu[:=])?([1-9][0-9]*)(,.*)?$ ]] && ((BASH_REMATCH[2] % jw_parallel == 0)) &&
+          export "$name=${BASH_REMATCH[1]}$((BASH_REMATCH[2] / jw_parallel))${BASH_REMATCH[3]}"
+        ;;
+      CUDA_VISIBLE_DEVICES | ROCR_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL | ZE_AFFINITY_MASK)
+        IFS=, read -r -a devices <<<"$value"
+        share=$((${#devices[@]} / jw_parallel))
+        ((share)) || continue
+        printf -v value %s, "${devices[@]:$1*share:share}"
+        export "$name=${value%,}"
+        ;;
+    esac
+  done
+}
+
+# A scheduler's TMPDIR is empty and the job's own, so jobs use fixed names in it. Each job of a pack needs the same.
+jw_renew_scratch() {
+  [[ -z $jw_scratch ]] || rm -rf -- "$jw_scratch"
+  [[ $1 ]] || return
+  jw_scratch=$(mktemp -d "$1/jobward.XXXXXX" 2>/dev/null)
+  export TMPDIR=${jw_scratch:-$1}
+}
+
+# Every runner of a pack walks the whole list, and the claims share the work out.
+jw_run_pack() {
+  local attempt scratch=${TMPDIR%/} jw_scratch=''
+  [[ $scratch == /tmp ]] && scratch=''
+  jw_trap_signals
+  jw_take_share "$1"
+  jw_renew_scratch "$scratch"
+  for attempt in $jw_attempts; do
+    # Nothing new starts once the pack itself has been signalled or killed.
+    if [[ $jw_signal ]] || ! kill -0 $$ 2>/dev/null; then break; fi
+    jw_take "$jw_campaign/$attempt" $(($1 == 0)) || continue
+    jw_supervise &
+    jw_await $!
+    jw_renew_scratch "$scratch"
+  done
+  jw_renew_scratch ''
+}
+
+# Waits for processes, passing a signal on to them once.
+jw_await() {
+  local pid told=''
+  for pid; do
+    while kill -0 "$pid" 2>/dev/null; do
+      [[ $jw_signal && -z $told ]] && told=1 && kill -s "$jw_signal" "$@" 2>/dev/null
+      wait "$pid" 2>/dev/null
+    done
+  done
+}
