@@ -11,9 +11,10 @@ import type { SchedulerJob } from '../model/scheduler-job.js';
 import { mergeRecords } from '../policy/assess.js';
 import type { ByJob, Target } from '../protocol/activities.js';
 import { textOf } from '../store/files.js';
+import { fitting } from '../store/fitting.js';
 import { submissionPath } from '../store/layout.js';
 import { readIntents } from '../store/submissions.js';
-import { byJob, directoryOf, fitting, specsOf } from './specs.js';
+import { byJob, directoryOf, specsOf } from './specs.js';
 
 /** An attempt that has ended, and what is known of it so far. */
 export interface Subject extends Omit<Target, 'ended' | 'packed'> {

@@ -6,9 +6,10 @@ import { indexOfKey } from '../model/job.js';
 import type { SchedulerJob } from '../model/scheduler-job.js';
 import { type Assessment, assess } from '../policy/assess.js';
 import type { ByJob } from '../protocol/activities.js';
+import { fitting } from '../store/fitting.js';
 import type { Analyses } from './analyses.js';
 import { gather, type Subject } from './evidence.js';
-import { directoryOf, fitting } from './specs.js';
+import { directoryOf } from './specs.js';
 import { needsFiles, noteFiles, noteListing, type Track } from './tracking.js';
 
 export interface Watched {

@@ -3,7 +3,6 @@ import type { Campaign } from '../clusters/cluster.js';
 import type { JobEntry } from '../model/campaign.js';
 import { indexOfKey } from '../model/job.js';
 import type { ByJob, Target } from '../protocol/activities.js';
-import { maxPayloadBytes } from '../protocol/payloads.js';
 import { readEntries } from '../store/definition.js';
 import { attemptPath } from '../store/layout.js';
 
@@ -25,11 +24,4 @@ export function directoryOf({ root }: Campaign, { key }: { key: string }): strin
 
 export function byJob<T>(targets: readonly { key: string }[], answers: readonly T[]): ByJob<T> {
   return Object.fromEntries(answers.map((answer, at) => [indexOfKey(targets[at]?.key ?? ''), answer]));
-}
-
-/** As many of `answers`, from the front, as make one payload. The lane asks again for the rest. */
-export function fitting<T>(answers: readonly T[]): T[] {
-  let bytes = 0;
-  const over = answers.findIndex((answer) => (bytes += Buffer.byteLength(JSON.stringify(answer))) > maxPayloadBytes);
-  return answers.slice(0, over < 0 ? undefined : Math.max(1, over));
 }

@@ -71,3 +71,6 @@ export const handBackFailureType = 'HandedBack';
 export function campaignWorkflowId(name: string): string {
   return `jobward/${name}`;
 }
+
+/** A quarter of Temporal's limit, and below the size that it warns of. */
+export const maxPayloadBytes = 500_000;

@@ -1,8 +1,6 @@
 // Counts alone do not bound a payload: each attempt may carry dozens of host names and a scheduler's messages.
 import { deflateSync, inflateSync, strFromU8, strToU8 } from 'fflate';
-
-/** A quarter of Temporal's limit, and below the size that it warns of. */
-export const maxPayloadBytes = 500_000;
+import { maxPayloadBytes } from './commands.js';
 
 /** A value, or its JSON deflated. For what cannot be sent in parts. */
 export type Compact<T extends object> = T | Uint8Array;

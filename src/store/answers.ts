@@ -5,12 +5,12 @@ import { plural } from '../model/format.js';
 import type { JobRecord } from '../model/records.js';
 import type { Answer, Ask, Logs, Question } from '../protocol/commands.js';
 import type { Folder } from './files.js';
+import { fitting } from './fitting.js';
 import { mustFindStored, namesIn, type Stored } from './names.js';
 import { View } from './view.js';
 
-/** Two of these, and a page of records, stay within Temporal's limit on a payload even if every byte is escaped. */
+/** Two of these stay within Temporal's limit on a payload even if every byte is escaped. */
 const maxLogBytes = 128 * 1024;
-const maxPageLength = 700_000;
 
 /** Answers questions about the campaigns in these directories, from their files alone. */
 export function answerer(directories: readonly Folder[], namespace: string): Ask {
@@ -38,12 +38,8 @@ export function answerer(directories: readonly Folder[], namespace: string): Ask
 
 async function page(view: View, { from, states }: Question<'jobs'>): Promise<Answer<'jobs'>> {
   const { indexes, next } = view.select(from, states);
-  const jobs = await view.records(indexes);
-  let length = 0;
-  const fitting = jobs.findIndex(
-    (job, position) => (length += JSON.stringify(job).length) > maxPageLength && position > 0,
-  );
-  return fitting === -1 ? { jobs, next } : { jobs: jobs.slice(0, fitting), next: indexes[fitting] };
+  const jobs = fitting(await view.records(indexes));
+  return { jobs, next: indexes[jobs.length] ?? next };
 }
 
 async function logs({ host }: Stored, job: JobRecord, question: Question<'logs'>): Promise<Logs> {

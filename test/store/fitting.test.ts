@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fitting } from '../../src/activities/specs.js';
+import { fitting } from '../../src/store/fitting.js';
 
 test('answers are cut to a payload by their bytes, and at least one is always given', () => {
   const answers = (text) => Array.from({ length: 250 }, () => text.repeat(1500));
