@@ -16,6 +16,11 @@ export interface Circumstances extends Pick<Attempt, 'size' | 'packed' | 'stoppi
 const lowNodeMemoryPercent = 10;
 /** How far a node's clock may be behind the scheduler's. */
 const clockSlackSeconds = 2;
+/**
+ * How a command ends that is killed for memory before its wrapper hears of it: by the kernel's SIGKILL, or by the SIGINT
+ * that LSF sends first. After a SIGTERM, the wrapper waits to see whether it gets one too.
+ */
+const memoryKillStatuses = new Set([137, 130]);
 
 export function stateClue(cause: Cause, text: string): Clue {
   return { cause, strength: 'state', text };
@@ -40,7 +45,9 @@ export function cluesAboutExit(exit: Exit, evidence: Evidence, { packed, oldRule
   if (oldRules) return cluesOf(evidence);
   // Whatever ended the whole pack, or killed the wrapper, came after the exit record. A kill for memory is different,
   // since it picks a single process.
-  return cluesOf(evidence).filter(({ cause }) => (packed ? cause === 'memory' : cause !== 'killed'));
+  if (!packed) return cluesOf(evidence).filter(({ cause }) => cause !== 'killed');
+  const mayBeVictim = exit.oomKill !== undefined || memoryKillStatuses.has(exit.status);
+  return cluesOf(evidence).filter(({ cause }) => mayBeVictim && cause === 'memory');
 }
 
 /** The scheduler's record of a preemption outranks the command's status, since a program may save and exit 0. */

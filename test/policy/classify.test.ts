@@ -47,6 +47,18 @@ describe('a command that dies of a signal, and whose wrapper writes its exit rec
       { packed: 1 },
       'memory',
     ],
+    ...[143, 139, 134, 141, 255].map((status) => [
+      `with status ${status}, in a pack that is later killed for memory`,
+      { exit: exit(status), scheduler: said('memory', 'kill') },
+      { packed: 4 },
+      'application-error',
+    ]),
+    [
+      'while the kernel kills a process of its pack for memory',
+      { exit: exit(134, { oomKill: 'pack' }), scheduler: said('memory', 'kill') },
+      { packed: 4 },
+      'killed',
+    ],
     ['alone, as its time runs out', { exit: exit(152), scheduler: said('walltime', 'state') }, {}, 'walltime'],
     ['of SIGKILL', { exit: exit(137), clues: gone }, {}, 'killed'],
   ])('%s', ([, evidence, circumstances, cause]) => {
