@@ -16,6 +16,7 @@ import { LostDefinition } from '../store/definition.js';
 import { isCall, nameInPath, storeFormat } from '../store/layout.js';
 import { markCall } from '../store/listing.js';
 import { openStored, type Stored } from '../store/names.js';
+import { jobRecords } from '../store/job-records.js';
 import { View } from '../store/view.js';
 import { resize } from './attempts/resize.js';
 import { sweep } from './attempts/spare-jobs.js';
@@ -91,7 +92,7 @@ export class Service {
       jobwardBacklog: refusing(async (ref) => backlog(await clusters.campaign(ref))),
 
       jobwardPublish: ({ campaign, standing }) => this.#publish(campaign, standing),
-      jobwardOutcome: async (ref) => (await (await this.#view(ref)).records([0]))[0] as JobRecord,
+      jobwardOutcome: async (ref) => (await jobRecords(await this.#view(ref), [0]))[0] as JobRecord,
       jobwardLoad: async (request) => compact(await load(await clusters.campaign(request.campaign), request)),
       jobwardRecord: async (sent) => {
         const request = expand(sent);

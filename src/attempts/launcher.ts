@@ -10,7 +10,19 @@ function script(part: string): string {
 }
 
 /** `wrapper` ends by calling `jw_main`, which exits. So Bash parses the later parts only for a job that loads them. */
-const firstParts = ['processes', 'cgroup', 'leftovers', 'outputs', 'checkpoint', 'monitor', 'command', 'wrapper'];
+const firstParts = [
+  'spec',
+  'claim',
+  'processes',
+  'cgroup',
+  'leftovers',
+  'outputs',
+  'checkpoint',
+  'monitor',
+  'command',
+  'exit-record',
+  'wrapper',
+];
 const laterParts = ['script', 'pack', 'bundled', 'runner', 'pilot'];
 
 /** The wrapper's parts, joined. Its name holds its hash, so that an upgrade never changes the file under a running job. */

@@ -1,4 +1,4 @@
-// Reads what wrapper.sh writes: files of `key=value` lines, any of which may be absent or unfinished.
+// Reads what the wrapper writes: files of `key=value` lines, any of which may be absent or unfinished.
 import type { FileContent, FileRead, Host } from '../hosts/host.js';
 import { brief } from '../model/clues.js';
 import type { Exit, Heartbeat, Run, RunFiles } from '../model/evidence.js';

@@ -23,57 +23,9 @@ PATH=/usr/bin:/bin:${PATH:-/usr/local/bin}
 jw_proc=${jw_proc:-/proc}
 jw_run=$HOSTNAME.$$.$RANDOM
 
-# Sets jw_dir to $1, and jw_claim_path. The claim of an attempt that came from a bundle lies beside that bundle.
-jw_use_directory() {
-  jw_dir=$1 jw_claim_path=$1/claim
-  [[ -z $jw_bundle ]] || jw_claim_path=${1%/*}/bundled/${1##*/}
-}
-
-# Updates jw_dir if the project was moved under a running job. Descriptor 6 still leads to the attempt's directory.
-jw_follow_move() {
-  local moved
-  [[ -d $jw_dir ]] || { moved=$(readlink "$jw_proc/self/fd/6" 2>/dev/null) && [[ -d $moved ]] && jw_use_directory "$moved"; }
-}
-
-# Appends lines to the claim, which also serves as the log of what happened to the attempt.
-jw_note() {
-  jw_follow_move
-  printf '%s\n' "$@" >>"$jw_claim_path"
-}
-
 jw_read_epoch() { jw_now=${EPOCHSECONDS:-$(date +%s)}; }
 
 jw_sleep_briefly() { sleep 0.1 2>/dev/null || sleep 1; }
-
-# Says why in the scheduler's log, where the worker looks for this wording, and returns failure.
-jw_refuse_to_start() {
-  printf 'jobward: the command was not started: %s\n' "$1" >&2
-  return 1
-}
-
-# Sets a jw_ variable for each field of the spec in file $1. Fails unless the spec is whole, which its count of records shows.
-jw_read_spec() {
-  local field count=0
-  jw_outputs=() jw_script=() jw_exports=() jw_own_exports=() jw_unsets='' jw_bundle=''
-  jw_marker='' jw_cwd='' jw_command='' jw_setup='' jw_expect='' jw_expect_id='' jw_non_empty='' jw_fresh=''
-  jw_warn_signal='' jw_walltime=0 jw_memory_kb=0 jw_stalled=0 jw_warn_at=0 jw_nodes=1
-  while IFS= read -r -d '' field; do
-    case ${field%%=*} in
-      env) jw_exports+=("${field#*=}") ;;
-      unset) jw_unsets+=" ${field#*=}" ;;
-      output) jw_outputs+=("${field#*=}") ;;
-      script) jw_script+=("${field#*=}") ;;
-      marker | cwd | command | setup | expect | expect_id | non_empty | fresh | \
-        warn_signal | walltime | memory_kb | stalled | warn_at | nodes | members)
-        printf -v "jw_${field%%=*}" %s "${field#*=}"
-        ;;
-      records) [[ ${field#*=} == "$count" ]] && { [[ ${#jw_script[@]} == 0 ]] || jw_load_later_parts; return; } ;;
-      *) break ;;
-    esac
-    count=$((count + 1))
-  done <"$1"
-  jw_refuse_to_start "$1 is missing or damaged"
-}
 
 # The parts for job scripts, packs and pilots follow this file in the joined wrapper, so that other jobs do not pay for
 # parsing them.
@@ -81,111 +33,6 @@ jw_load_later_parts() {
   declare -F jw_run_pilot >/dev/null && return
   eval "$(sed '1,/^jw_main$/d' "${BASH_SOURCE[0]}")"
   declare -F jw_run_pilot >/dev/null || jw_refuse_to_start 'its wrapper is missing or damaged'
-}
-
-# Sets jw_environment_text to the script that gives a job the worker's environment. LC_ALL=C was for the submit command.
-jw_read_environment() {
-  local text=''
-  [[ $jw_transfer ]] || IFS= read -r -d '' text 2>/dev/null <"$jw_environment"
-  jw_environment_text=$'unset LC_ALL\n'$text
-  [[ $jw_transfer || $text == '# '*$'\ntrue\n' ]] || jw_refuse_to_start "$jw_environment is missing or damaged"
-}
-
-jw_check_cwd() {
-  [[ $jw_transfer || $jw_fresh || -d $jw_cwd ]] || jw_refuse_to_start "$jw_cwd is not a directory on $HOSTNAME"
-}
-
-# Claims the attempt by creating its `claim` file exclusively, which is atomic on NFS too. Only one creator succeeds: a
-# wrapper, which runs the attempt, or the worker, which revokes it.
-jw_claim() {
-  local created=''
-  jw_claimed=${EPOCHSECONDS:-$(date +%s)}
-  set -C
-  {
-    created=void
-    # A bundle is removed before its claims are folded away, so a claim that is made after that counts for nothing.
-    { [[ -z $jw_bundle ]] || true <"$jw_campaign/$jw_bundle"; } &&
-      printf 'id=%s\nsubmission=%s\nelement=%s\nrun=%s\nhost=%s\npacked=%s\nstarted=%s\n' \
-        "$jw_id" "$jw_token" "$jw_element" "$jw_run" "$HOSTNAME" "$jw_packed" "$jw_claimed" && created=1
-    # The exit record's CPU times are the supervisor's so far. A pilot's runner has run others, whose times are subtracted.
-    ((jw_lasting && jw_warn_at == 0 && ${#jw_script[@]} == 0)) && times
-  } >"$jw_claim_path"
-  set +C
-  [[ $created == void ]] && rm -f "$jw_claim_path"
-  [[ $created == 1 ]]
-}
-
-# Any of these files proves that the attempt was taken, even if its claim has been deleted since.
-jw_is_taken() { [[ -e $jw_dir/claim || -e $jw_dir/stdout || -e $jw_dir/heartbeat || -e $jw_dir/exit ]]; }
-
-# Notes a restart by the scheduler, which shows as a claim with this job's id from another run of the wrapper. The
-# command is not run again: only the workflow decides on retries.
-jw_note_restart() {
-  local claim
-  IFS= read -r -d '' claim <"$jw_claim_path"
-  [[ $claim == "id=$jw_id"$'\n'*$'\nrun='* && $claim != *$'\n'"run=$jw_run"$'\n'* ]] && jw_note restarted=1
-}
-
-# Sets jw_setup_result. The command's shell notes in the claim when `setup` has finished, so setup failed if the claim
-# is intact and has no such note.
-jw_check_setup() {
-  local claim=''
-  jw_setup_result=''
-  [[ $jw_setup ]] || return
-  IFS= read -r -d '' claim 2>/dev/null <"$jw_claim_path"
-  [[ $claim == *$'\nstarted='* && $claim != *$'\nsetup=done\n'* ]] && jw_setup_result=failed || jw_setup_result='done'
-}
-
-# Prints the exit record. Its last line, `end=1`, shows a reader that it is whole.
-jw_write_exit() {
-  printf 'format=1\nstatus=%s\ncut=%s\nstarted=%s\nended=%s\nsaid=%s\nexpected=%s\nsetup=%s\npreempted=%s\n' \
-    "$jw_status" "$jw_cut" "$jw_claimed" "$jw_ended" "$jw_said" "$jw_expect_id" "$jw_setup_result" "$jw_preempted" || return
-  printf 'warned=%s\noom=%s\nfull=%s\nmarked=%s\n' "$jw_warned" "$jw_oom" "$jw_full" "$jw_marked"
-  times
-  [[ ${#jw_outputs[@]} == 0 ]] || jw_describe_outputs
-  echo end=1
-}
-
-# Repeats a command until it succeeds, the job is signalled or its directory is gone, so that a result outlasts a full
-# disk.
-jw_keep_trying() {
-  until "$@"; do
-    jw_follow_move
-    [[ $jw_signal || ! -d $jw_dir ]] && return 1
-    sleep 5
-  done
-}
-
-# Appends the end marker to stdout, and sets jw_marked to whether it was stored. NFS reports a full disk only when a
-# file is closed, which `cat` checks and Bash does not. For an empty stdout, checking its size afterwards saves that
-# process, and a local disk reports it at once.
-jw_mark_stdout() {
-  local marker=$'\n'"[jobward] end $jw_marker status=$jw_status"
-  jw_marked=yes
-  if [[ $jw_disk_is_local ]]; then
-    printf '%s\n' "$marker" >&7 || jw_marked=no
-  elif [[ -s $jw_dir/stdout || ! -e $jw_dir/stdout ]]; then
-    printf '%s\n' "$marker" | cat >&7 || jw_marked=no
-  else
-    printf '%s\n' "$marker" >&7 && : <"$jw_dir/stdout" && [[ -s $jw_dir/stdout ]] || jw_marked=no
-  fi
-}
-
-# Detects a full disk with a test write, since the command's own complaint may not have been stored. Sets jw_full to the
-# system's message.
-jw_check_disk_full() {
-  jw_full=$(LC_ALL=C dd if=/dev/zero of="$jw_dir/room" bs=65536 count=1 conv=fsync 2>&1 | grep -oE -m 1 'No space left on device|Dis[ck] quota exceeded')
-  rm -f "$jw_dir/room"
-}
-
-# Writes the exit record, and reads it back to catch a write that NFS lost. The first try overwrites the placeholder
-# that was made at the start, which needs no free block.
-jw_save_exit() {
-  local text=''
-  if [[ $jw_tried ]]; then jw_write_exit >"$jw_dir/exit"; else jw_write_exit 1<>"$jw_dir/exit"; fi
-  jw_tried=1
-  IFS= read -r -d '' text <"$jw_dir/exit"
-  [[ $text == format=*$'\nend=1\n' ]]
 }
 
 # USR1 and USR2 are the user's own signals, which are passed on. The others mean that the job must stop.
@@ -277,49 +124,6 @@ jw_supervise() {
   jw_start_command
   jw_wait_for_command
   jw_record_end
-}
-
-# Stops what the command has left running, and writes the exit record. Succeeds if the command did.
-jw_record_end() {
-  jw_ended=${EPOCHSECONDS:-$(date +%s)} jw_signal=''
-  jw_follow_move
-  if [[ -z $jw_cut ]]; then
-    # Note the status at once. The steps below can be slow, and if the job is killed during them, this note keeps the
-    # finished command from being run again.
-    jw_note "finished=$jw_status"
-    [[ -s $jw_dir/stderr ]] && PATH=$jw_path:$PATH jw_is_preempted "$jw_dir/stderr" && jw_preempted=1
-    jw_stop_leftovers
-    [[ $jw_warned ]] && jw_await_warning_note
-  fi
-  [[ ${#jw_script[@]} == 0 ]] || jw_finish_script
-  if [[ $jw_expect && $jw_status == 0 ]]; then
-    LC_ALL=C grep -qF -e "$jw_expect" "$jw_dir/stdout" 2>/dev/null
-    case $? in 0) jw_said=yes ;; 1) jw_said=no ;; esac
-  fi
-  jw_check_oom "$jw_earlier_kills"
-  jw_check_setup
-  [[ ${#jw_outputs[@]} == 0 ]] || jw_find_outputs
-  [[ $jw_transfer ]] && jw_send_outputs_back
-  jw_mark_stdout
-  [[ $jw_marked == yes && ($jw_status == 0 || $jw_cut) ]] || jw_check_disk_full
-  jw_keep_trying jw_save_exit
-  jw_tell_monitor EEE && jw_is_watched=1
-  # A monitor that outlived its supervisor would be one more orphan for every other attempt of the pack to examine.
-  [[ -z $jw_orphanage || $jw_lasting ]] || { exec 9>&- && wait "$jw_monitor" 2>/dev/null; }
-  [[ $jw_status == 0 && -z $jw_cut ]]
-}
-
-# Claims the attempt in directory $1, and fails if it is taken or cannot start. $2 is 1 if this runner is to note
-# restarts, which only one of a pack's runners does.
-jw_take() {
-  jw_bundle=''
-  jw_use_directory "$1"
-  if ! jw_is_taken && jw_read_spec "$1/spec"; then
-    jw_check_cwd || return
-    jw_claim && return
-  fi
-  [[ $2 == 1 && -e $jw_dir/claim ]] && jw_note_restart
-  return 1
 }
 
 # Runs this element's attempts. It never exits with the command's status, because Grid Engine requeues or holds a job

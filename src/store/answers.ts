@@ -13,6 +13,8 @@ import { readLogs, withoutRepeatedEnd } from './logs.js';
 import { startingNames, startingSummary } from './starting.js';
 import { timeLeft } from './time-left.js';
 import { View } from './view.js';
+import { jobRecords, jobLines, jobResults } from './job-records.js';
+import { summaryOf } from './summary.js';
 
 /**
  * Answers questions about the campaigns in these directories, from their files alone. `inProcess` if the
@@ -47,14 +49,14 @@ export function answerer(directories: readonly ClusterDirectory[], namespace: st
     const isPaged = question.kind === 'jobs' || question.kind === 'lines' || question.kind === 'results';
     const view = (isPaged && question.from > 0 && paging.get(stored.root)) || (await View.of(stored));
     if (question.kind === 'summary') {
-      const summary = await view.summary();
+      const summary = await summaryOf(view);
       return question.estimate ? { ...summary, secondsLeft: await timeLeft(stored, view, summary) } : summary;
     }
     if (isPaged) {
       if (paging.get(stored.root) !== view) paging.set(stored.root, view);
       return page(view, question, inProcess);
     }
-    const [job] = (await view.records([await view.indexOf(question.id)])) as [JobRecord];
+    const [job] = (await jobRecords(view, [await view.indexOf(question.id)])) as [JobRecord];
     if (question.kind === 'job') return job;
     const logs = await readLogs(stored.host, job, question);
     // A reader that asks for a few `bytes` wants the evidence in stderr, whatever stdout has.
@@ -71,7 +73,7 @@ async function page(
   isWhole: boolean,
 ): Promise<Answer<'jobs' | 'lines' | 'results'>> {
   const { indexes, next } = view.select(question.from, question.kind === 'results' ? undefined : question.states);
-  const all = await view[question.kind === 'jobs' ? 'records' : question.kind](indexes);
+  const all = await { jobs: jobRecords, lines: jobLines, results: jobResults }[question.kind](view, indexes);
   const jobs = isWhole ? all : takeWithinPayloadLimit<(typeof all)[number]>(all);
   return { jobs, next: indexes[jobs.length] ?? next } as Answer<typeof question.kind>;
 }

@@ -6,6 +6,8 @@ import { readMendRequests } from './mending.js';
 import type { Stored } from './names.js';
 import { takeWithinPayloadLimit } from './payload-limit.js';
 import { View } from './view.js';
+import { jobRecords } from './job-records.js';
+import { summaryOf } from './summary.js';
 
 export const maxFailures = 100;
 
@@ -35,7 +37,7 @@ export async function describeEnds({ view, ended }: FoundEnds, stop?: WaitStop):
   if (ended.length > 0) {
     const indexes = ended.slice(0, pageSize);
     const revisions = indexes.map((index) => view.states.revisions[index] as number);
-    const records = takeWithinPayloadLimit(await view.records(indexes));
+    const records = takeWithinPayloadLimit(await jobRecords(view, indexes));
     // A job may have been reopened since it was found.
     const jobs = records.map((record, at): Ends['jobs'][number] => [
       indexes[at] as number,
@@ -52,12 +54,12 @@ export async function describeEnds({ view, ended }: FoundEnds, stop?: WaitStop):
 
 /** The campaign's summary, with its first `most` failures. */
 export async function resultOf(view: View, most: number): Promise<CampaignResult> {
-  const summary = await view.summary();
+  const summary = await summaryOf(view);
   const wanted = Math.min(most, summary.counts.failed + summary.counts.unverified);
   const indexes: number[] = [];
   for (let index = 0; indexes.length < wanted && index < view.definition.count; index++)
     if (['failed', 'unverified'].includes(view.stateOf(index))) indexes.push(index);
-  return { ...summary, failures: (await view.records(indexes)).map(failureOf) };
+  return { ...summary, failures: (await jobRecords(view, indexes)).map(failureOf) };
 }
 
 function failureOf({ id, cause = 'unknown', attempts }: JobRecord): JobFailure {

@@ -10,6 +10,7 @@ import { forgottenMark } from '../../store/layout.js';
 import { findForgotten, findStored, mustFindStored, removeName, type Stored } from '../../store/names.js';
 import { unregister } from '../../store/register.js';
 import { View } from '../../store/view.js';
+import { summaryOf } from '../../store/summary.js';
 
 /**
  * With `isolate`, a job's outputs are in its attempt's `work`; others wait in `outputs` or `discarded`. These stay, and
@@ -38,7 +39,7 @@ export async function forget(clusters: Clusters, namespace: string, name: string
 /** Until the last of these steps the campaign is whole, and after it nothing finds it. */
 async function release(clusters: Clusters, namespace: string, stored: Stored): Promise<void> {
   const { name, cluster } = stored.header;
-  const { state } = await (await View.of(stored)).summary();
+  const { state } = await summaryOf(await View.of(stored));
   if (isLive(state))
     throw inputError(name, `is ${state}, so nothing was removed. Wait for its end, or run "jobward cancel ${name}".`);
   if (clusters.state) await unregister(clusters.state, name);

@@ -18,6 +18,7 @@ import {
   type Notification,
   updateNotification,
 } from '../../store/notifications.js';
+import { summaryOf } from '../../store/summary.js';
 import { View } from '../../store/view.js';
 import { logFailure } from '../log.js';
 import { callHook } from './hooks.js';
@@ -37,7 +38,7 @@ export class Notifier {
     const notify = this.#notifyOf(campaign, stored);
     if (!notify) return undefined;
     const view = await View.of(stored);
-    const summary = await view.summary();
+    const summary = await summaryOf(view);
     const revisions = view.states.revisions.reduce((sum, revision) => sum + revision, 0);
     // A hook that fails is no event itself, or it would be called again to be told so.
     const troubles = { ...summary, attention: summary.attention.filter((line) => !view.undelivered.includes(line)) };
