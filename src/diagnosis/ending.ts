@@ -5,7 +5,7 @@ type Ending = Pick<Facts, 'exitCode' | 'signal'>;
 const quotedStatus =
   /\b(?:exit(?:ed)?|return|ended)(?: with)?(?: exit| error)?(?:[ _]?(?:code|status))?[ :=('"]{1,6}(\d{1,3})\b/i;
 const quotedSignal =
-  /= {1,5}EXIT CODE: (9|15)\b|\bsignal:? (?:termination: |number )?(\d{1,2})\b|\b(?:code|status|value):? -(\d\d?)\b/i;
+  /= {1,5}EXIT CODE: (9|15)\b|\bsignal:? (?:termination: |number )?(\d{1,2})\b|\b(?:code|status|(?:exit|return) value):? -(?!1\b)(\d\d?)\b(?!\.\d)/i;
 const namedSignals: readonly (readonly [number, RegExp])[] = [
   [9, /\bKilled\b|\bSIGKILL\b/],
   [15, /\bTerminated\b|\bSIGTERM\b|got signal/],

@@ -75,10 +75,12 @@ export function paraphraseClues(text: string): Clue[] {
   return clues.filter(({ cause }) => cause !== 'memory' || !hitOwnLimit(text));
 }
 
+/** A status of -1 is left out: far more programs mean "failed" by it than SIGHUP. */
 const quotedSignal =
-  /(?:\b(?:exited on|(?:killed|terminated|died) (?:by|with|from)|received|caught) signal:? (?:number )?|\(signal |\b(?:code|status|value):? -)(\d{1,2})\b/gi;
+  /(?:\b(?:exited on|(?:killed|terminated|died) (?:by|with|from)|received|caught) signal:? (?:number )?|\(signal |\b(?:code|status|(?:exit|return) value):? -(?!1\b))(\d{1,2})\b(?!\.\d)/gi;
+/** Cromwell gives the code 79 to a task that left none. */
 const quotedStatus =
-  /\b(?:exit(?:ed)?(?: with)?|return)(?: (?:exit|return|error))?[ _]?(?:code|status)[\s:=('"]{1,6}(\d{1,3})\b/gi;
+  /\b(?:exit(?:ed)?(?: with)?|return)(?: (?:exit|return|error))?[ _]?(?:code|status)[\s:=('"]{1,6}(?!79 which has not)(\d{1,3})\b/gi;
 /** MPICH's launcher shows a signal's number as the exit code. */
 const hydraSignal = /^= {1,5}EXIT CODE: (9|15)\b/gm;
 /** A quoted 0 may be only one step's, and a quoted 9 or 15 may be a launcher's way to show SIGKILL or SIGTERM. */
