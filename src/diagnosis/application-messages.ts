@@ -18,6 +18,7 @@ const ownLimits = [
   ...hints(
     'application-error',
     /OutOfMemoryError: (?:PermGen|Direct buffer)/,
+    /The likely cause is an infinite recursion/,
     /\b(?:CUDA|HIP|GPU)\b.{0,40}\bout of memory|(?:CUDA_ERROR|hipError)_?OUT_?OF_?MEMORY/i,
     /CU(?:BLAS|DNN)_STATUS_ALLOC_FAILED|OOM when allocating tensor|RESOURCE_EXHAUSTED: Out of memory|cuda\S{0,300}OutOfMemoryError/,
   ),

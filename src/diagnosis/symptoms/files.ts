@@ -9,9 +9,11 @@ const errno = 'source: glibc 2.36 strerror';
 function pathIn(line: string, error: RegExp): string | undefined {
   const found = error.exec(line);
   if (!found) return undefined;
-  const after = /^: ['"]([^'"`]{1,300})['"]/.exec(line.slice(found.index + found[0].length))?.[1];
+  const after = /^: b?['"]([^'"`]{1,300})['"]/.exec(line.slice(found.index + found[0].length))?.[1];
   const words = line.slice(0, found.index).replace(/(?:: (?:\[Errno \d+\] )?| \()$/, '');
-  const [, quoted, bare] = /['"‘]([^'"‘’`]{1,300})['"’]$|(?:^|\s)([^\s'"‘`]{1,300})$/.exec(words.slice(-302)) ?? [];
+  const [, quoted, bare] =
+    /['"‘`]([^'"‘’`]{1,300})['"’]$|(?:^|\s)([^\s'"‘`]{1,300})$/.exec(words.slice(-302).replace(/ for reading$/, '')) ??
+    [];
   const isPath = bare !== undefined && (/\//.test(bare) || /(?:line \d+|cd): \S+$/.test(words.slice(-302)));
   return after ?? quoted ?? (isPath ? bare : undefined);
 }
@@ -23,6 +25,12 @@ function directoryOf(path: string | undefined): string {
 const noSpace = /No space left on device/i;
 const overQuota = /Dis[ck] quota exceeded/i;
 const noFile = /[Nn]o such file or directory/;
+
+function missingFileAdvice(path: string | undefined): string[] {
+  return [
+    `The job did not find ${path ?? 'a file'}. Check its spelling with ${code(`ls -ld ${path ? typed(path) : 'FILE'}`)}${path?.startsWith('/') ? '' : ' from the directory where the job runs'}. If it is an output, create its directory first. If it exists at your login, the node or the container does not mount that file system.`,
+  ];
+}
 
 export const fileSymptoms: readonly Symptom[] = [
   {
@@ -172,12 +180,20 @@ export const fileSymptoms: readonly Symptom[] = [
       errno,
       /(?:: line \d{1,6}|^(?:ba)?sh|\bexecve\(\)|FileNotFound(?:Error|Exception)|[Cc]an(?:'t|not) (?:open|stat|access|create)|(?:[Ff]ailed|[Uu]nable) to open (?:input )?file)\b.{0,400}No such file or directory/,
       /execve\(\): .{0,300}No such file or directory/,
+      /^(?:Error|ERROR|Fatal error|Fortran runtime error|\[E::\w{1,60}\]):? (?!from ).{0,400}No such file or directory/,
     ),
-    advice: ({ line }) => {
-      const path = pathIn(line, noFile);
-      return [
-        `The job did not find ${path ?? 'a file'}. Check its spelling with ${code(`ls -ld ${path ? typed(path) : 'FILE'}`)}${path?.startsWith('/') ? '' : ' from the directory where the job runs'}. If it is an output, create its directory first. If it exists at your login, the node or the container does not mount that file system.`,
-      ];
-    },
+    advice: ({ line }) => missingFileAdvice(pathIn(line, noFile)),
+  },
+  {
+    // After an earlier error or a crash, the file is most likely one that the failed program was to write.
+    name: 'input-missing',
+    cause: 'application-error',
+    role: 'ending',
+    onlyAtEnd: true,
+    wordings: from(
+      'recording: GNU coreutils, grep and sed',
+      /^(?!(?:rm|rmdir|which): )[\w./+-]{1,200}: (?:can(?:not|'t) read:? )?['‘]?(?<path>[^\s:'‘’`][^:'‘’`]{0,299})['’]?: No such file or directory$/,
+    ),
+    advice: ({ path }) => missingFileAdvice(path),
   },
 ];

@@ -7,7 +7,9 @@ import { crashSymptoms } from './crashes.js';
 import { environmentSymptoms } from './environment.js';
 import { fileSymptoms } from './files.js';
 import { gpuSymptoms } from './gpu.js';
+import { blamesOutside, findLastWords, type LastWords, withMessage } from './last-words.js';
 import { mpiSymptoms } from './mpi.js';
+import { programSymptoms } from './programs.js';
 import { runtimeSymptoms } from './runtimes.js';
 import { shellSymptoms } from './shell.js';
 import { stepSymptoms } from './steps.js';
@@ -21,6 +23,7 @@ export const symptoms: readonly Symptom[] = [
   ...collectiveSymptoms,
   ...mpiSymptoms,
   ...runtimeSymptoms,
+  ...programSymptoms,
   ...environmentSymptoms,
   ...shellSymptoms,
   ...containerSymptoms,
@@ -49,7 +52,7 @@ const ownError =
   /^(?:\[\w{1,12}\]: ?|\d{1,6}: )?[ \t]{0,20}(?:(?:[a-z_]\w{0,40}\.){0,8}[A-Z]\w{0,60}(?:Error|Exception)(?::|$)|Exception: |Internal error \(bug\):|Exception in thread "|Error in .{1,200} :|Fortran runtime error|forrtl: severe|panic: |(?:Error|ERROR|FATAL|Fatal error): )/;
 /** Errors that only pass on the failure of another process, or of an earlier step. */
 const passedOn =
-  /CalledProcessError|ChildFailedError|Process(?:Exited|Raised)Exception|SignalException|Dist(?:Backend|Network|Store)Error|NCCL|gloo|[Cc]onnection (?:closed|reset) by|Error in rule|WorkflowError|RuleException|non-zero exit|exit (?:code|status)|torch\.distributed/;
+  /CalledProcessError|ChildFailedError|Process(?:Exited|Raised)Exception|SignalException|Dist(?:Backend|Network|Store)Error|NCCL|gloo|[Cc]onnection (?:closed|reset) by|Error in rule|WorkflowError|FailedJobsException|RuleException|non-zero exit|exit (?:code|status)|torch\.distributed/;
 
 const killed = /\bKilled\b|exitcode ?: -9\b/;
 
@@ -65,11 +68,12 @@ function isAboutJobsFile(line: string): boolean {
   );
 }
 
-function sightingIn(line: string, at: number): Sighting | undefined {
+function sightingIn(line: string, at: number, isAtEnd: boolean): Sighting | undefined {
   // A tool may pass a program's error on in a line of its own log, under any label.
   const isWarning = warning.test(line) && !/[a-z]Error: |\bFATAL: /.test(line);
   for (const symptom of symptoms) {
     if (isWarning && !(symptom.inNcclWarning && line.includes('NCCL WARN'))) continue;
+    if (symptom.onlyAtEnd && !isAtEnd) continue;
     for (const { match } of symptom.wordings) {
       const found = match.exec(line);
       if (!found) continue;
@@ -93,6 +97,8 @@ export interface Signs {
   sightings: Sighting[];
   /** The last error of the program's own that is no known symptom. */
   lastError?: { at: number; quotation: string };
+  /** The error with which the log ends, in a form too loose to weigh against a symptom. */
+  lastWords?: LastWords;
   /** The number of the first line that tells of a process killed outright. */
   killedAt?: number;
   lineCount: number;
@@ -115,7 +121,7 @@ export function findSigns(output: string): Signs {
     if (quotedCode.test(line)) continue;
     if (killed.test(line)) killedAt ??= at;
     if (mayGoOn.test(line) && (at < lines.length - endLines || lines.slice(at).some(isDeath))) continue;
-    const sighting = anyWording.test(line) ? sightingIn(line, at) : undefined;
+    const sighting = anyWording.test(line) ? sightingIn(line, at, at >= lines.length - endLines) : undefined;
     if (sighting) {
       // A later line of the same message, or another rank's copy, may lack the name or the figure.
       const { words: earlier = {}, first = at } = sightings.get(sighting.symptom) ?? {};
@@ -125,7 +131,8 @@ export function findSigns(output: string): Signs {
         first,
         words: { ...earlier, ...Object.fromEntries(given), line },
       });
-    } else if (ownError.test(line) && !passedOn.test(line)) lastError = { at, quotation: brief(line, 230) };
+    } else if (ownError.test(line) && !passedOn.test(line))
+      lastError = { at, quotation: brief(withMessage(line, lines[at + 1]?.slice(0, 230)), 230) };
   }
   const wentOn = /Step created for (?:job|StepId)/.test(output);
   return {
@@ -133,6 +140,7 @@ export function findSigns(output: string): Signs {
       .filter(({ symptom }) => !(wentOn && symptom.name === 'srun-waiting'))
       .sort((a, b) => a.at - b.at),
     lastError,
+    lastWords: findLastWords(lines.filter((line) => !quotedCode.test(line) || /^#{1,9} .{0,40}\bERROR\b/.test(line))),
     killedAt,
     lineCount: lines.length,
   };
@@ -168,14 +176,12 @@ export function explaining({ sightings, lastError, killedAt = Infinity }: Signs)
 /** A job that printed this many lines after a message probably outlived it. A stack trace is seldom as long. */
 export const outlivedAfterLines = 100;
 
-/** Words with which a program may be passing on a limit, a kill or an outage, none of which is its own fault. */
-const blamesOutside =
-  /kill|signal|terminat|time|memory|cancel|preempt|evict|node|host|connect|network|lost|quota|space|limit|exceed|submi|queue|schedul|slurm|server|\bjobs?\b/i;
-
 /** The hint in a line that calls itself an error, for a log that shows nothing else. */
-export function ownErrorClues({ lastError }: Signs): Clue[] {
-  return lastError && !blamesOutside.test(lastError.quotation)
-    ? [{ cause: 'application-error', strength: 'hint', text: `output: ${lastError.quotation}` }]
+export function ownErrorClues({ lastError, lastWords }: Signs): Clue[] {
+  const error = lastError ?? lastWords;
+  const isOwnFault = lastError ? !blamesOutside.test(lastError.quotation) : lastWords?.isOwnFault;
+  return error && isOwnFault
+    ? [{ cause: 'application-error', strength: 'hint', text: `output: ${error.quotation}` }]
     : [];
 }
 

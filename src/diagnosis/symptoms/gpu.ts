@@ -36,6 +36,7 @@ export const gpuSymptoms: readonly Symptom[] = [
         'recording: public logs of TensorFlow and its libraries',
         /CU(?:BLAS|DNN)_STATUS_ALLOC_FAILED|OOM when allocating tensor|RESOURCE_EXHAUSTED: Out of memory/,
       ),
+      ...from('recording: public logs of Kokkos', /\b(?:Cuda|HIP) memory space failed to allocate/),
     ],
     inNcclWarning: true,
     advice: (_, { text }) => {
@@ -123,6 +124,7 @@ export const gpuSymptoms: readonly Symptom[] = [
     role: 'fault',
     wordings: [
       ...from(cuda, /no CUDA-capable device is detected|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE/),
+      ...from('recording: public logs of OpenMM', /No compatible CUDA device is available/),
       ...from(torch, /Found no NVIDIA driver|No (?:CUDA|HIP) GPUs are available/),
       ...from('source: glibc 2.36 ld.so', /lib(?:cuda|nvidia-ml)\.so(?:\.1)?: cannot open shared object file/),
     ],

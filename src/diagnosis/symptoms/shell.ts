@@ -8,6 +8,9 @@ const bash = 'recording: Bash 5.2';
 const dash = 'recording: dash 0.5';
 const slurmTask = 'source: slurm 25.05 src/slurmd/slurmstepd/task.c';
 
+/** A scheduler's copy of the job script, which is gone once the job has ended. */
+const spooled = /\/(?:mom_priv|job_scripts|\.lsbatch)\/|\/slurm_script$/;
+
 /** The advice for a program that the shell could not find. Without a name, only exit status 127 shows it. */
 export function commandNotFound(name: string | undefined, facts: Facts): string[] {
   if (name && /^(?:bash|sh|ls|cat|mkdir|srun)$/.test(name))
@@ -46,7 +49,7 @@ export const shellSymptoms: readonly Symptom[] = [
       ...from(slurmTask, /execve\(\): bad interpreter/),
     ],
     advice: ({ path }) => [
-      `The interpreter on the script's first line is not on the node, or that line has a DOS line end. ${code(`head -1 ${path ? typed(path) : 'SCRIPT'} | cat -A`)} shows it: if it ends in ^M, convert the file with ${code(String.raw`sed -i 's/\r$//'`)}; otherwise mend the path.`,
+      `The interpreter on the script's first line is not on the node, or that line has a DOS line end. ${code(`head -1 ${path && !spooled.test(path) ? typed(path) : 'SCRIPT'} | cat -A`)} shows it: if it ends in ^M, convert the file with ${code(String.raw`sed -i 's/\r$//'`)}; otherwise mend the path.`,
     ],
   },
   {

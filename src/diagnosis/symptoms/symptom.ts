@@ -28,6 +28,8 @@ export interface Symptom {
   signals?: readonly number[];
   /** It counts in an `NCCL WARN` line too. NCCL labels its fatal errors so, as well as harmless ones. */
   inNcclWarning?: boolean;
+  /** Scripts often outlive it, so it counts only among a log's last lines. */
+  onlyAtEnd?: boolean;
   /** A sentence or two for each step, the likeliest cure first. */
   advice: (words: Words, facts: Facts) => (string | false | undefined)[];
 }
