@@ -9,7 +9,7 @@ import { type Signs, symptoms } from '../symptoms/find.js';
 import { commandNotFound } from '../symptoms/shell.js';
 import { stepsOf } from '../symptoms/symptom.js';
 import { cancelledAdvice, killedAdvice } from './kills.js';
-import { seeQueues } from './refusals.js';
+import { unlistedRefusalAdvice } from './refused-requests.js';
 import { describeUse, memoryToTry, moreMemory, moreTime, showBytes } from './sizes.js';
 import { code, elsewhere, idOf, recordCommand } from './wording.js';
 
@@ -34,7 +34,9 @@ export function memoryAdvice(facts: Facts): string[] {
     /\boom|OUT_OF_ME|kill|exceed|MEMLIMIT|stopped it|gone over|Out Of Memory/i.test(line),
   );
   if (!wasKilled && refusedAllocation(text)) {
-    const size = /(?:allocate (?:vector of size )?|allocation of )([\d.]{1,16} (?:[KMGT]i?[Bb]|bytes))/.exec(text)?.[1];
+    const size = /(?:allocate (?:vector of size )?|allocation of )([\d.]{1,16} [KMGT]i?[Bb]|\d{8,20} bytes)/.exec(
+      text,
+    )?.[1];
     return [
       `The system refused the program ${size ? `${size} of memory in one piece` : 'memory'}. ${moreMemory(facts).join(' ')}`,
       `A larger request helps only if ${code('ulimit -v')} in the job shows a limit that grows with it${inCampaign ? '' : ', or if it brings a larger node'}. Otherwise the program must work on less at a time${size ? ', or that size comes from a mistake in its input' : ''}.`,
@@ -69,14 +71,17 @@ function timeAdvice(facts: Facts): string[] {
   ];
 }
 
-function failureAdvice(facts: Facts, { lastError }: Signs): string[] {
+function ownErrorAdvice(quotation: string, facts: Facts): string[] {
+  return [
+    `The program stopped with an error of its own, and no limit of the scheduler's shows. Mend what it names: ${quotation}`,
+    ...memoryDoubt(facts),
+  ];
+}
+
+function failureAdvice(facts: Facts, { lastError, lastWords }: Signs): string[] {
   const { exitCode, signal, inCampaign, evidence } = facts;
   const bySignal = symptoms.find(({ signals }) => signal !== undefined && signals?.includes(signal));
-  if (lastError)
-    return [
-      `The program stopped with an error of its own, and no limit of the scheduler's shows. Mend what it names: ${lastError.quotation}`,
-      ...memoryDoubt(facts),
-    ];
+  if (lastError) return ownErrorAdvice(lastError.quotation, facts);
   if (bySignal) return [...stepsOf(bySignal, { line: '' }, facts), ...memoryDoubt(facts)];
   if (exitCode === 127) return commandNotFound(undefined, facts);
   if (exitCode === 126)
@@ -91,6 +96,7 @@ function failureAdvice(facts: Facts, { lastError }: Signs): string[] {
     return [
       `The command ended without printing the text of ${code('verify.stdout')}. Read its output: either it stopped early, or that text is not what it prints.`,
     ];
+  if (lastWords?.isOwnFault) return ownErrorAdvice(lastWords.quotation, facts);
   const what = evidence.some((line) => line.startsWith('setup ended')) ? code('setup') : 'The command';
   const where = inCampaign ? 'its output' : "the job's stderr and the program's own log";
   return [
@@ -108,7 +114,8 @@ const queueCommands: Partial<Record<string, string>> = {
   htcondor: 'condor_q',
 };
 
-function unknownAdvice(facts: Facts, { lastError }: Signs): string[] {
+function unknownAdvice(facts: Facts, signs: Signs): string[] {
+  const lastError = signs.lastError ?? signs.lastWords;
   const { evidence, scheduler, inCampaign, memory } = facts;
   const said = evidence.join('\n');
   if (said.includes('no log or accounting record was given')) return [general.unknown];
@@ -132,6 +139,14 @@ function unknownAdvice(facts: Facts, { lastError }: Signs): string[] {
   if (/not started: waiting|has not ended/.test(said))
     return [
       `It has not ended, and nothing shows that it cannot start or finish. Leave it${said.includes('not started') ? `; ${code(`squeue --start -j ${idOf(facts)}`)} estimates its start` : ''}.`,
+    ];
+  if (/^[ \t]{0,9}scheduling info:/m.test(facts.text) && said.startsWith('last line: '))
+    return [
+      `If it is still queued, it waits for queues that are full, loaded or disabled, and nothing shows that it can never start. ${code(`qalter -w v ${idOf(facts)}`)} says whether it would fit an empty cluster, and ${code('qstat -g c')} how full the queues are.`,
+    ];
+  if (/^last line: .{0,40}(?:\b(?:squeue|sacct|sinfo|scontrol): (?:error|fatal): |LIM is down)/m.test(said))
+    return [
+      `A command that asks the scheduler failed, which says nothing of the job itself. Try it again from a login node in some minutes, and send the site its message if it still fails.`,
     ];
   if (/^(?:submission|condor_submit): /m.test(said) || (!inCampaign && isFailedSchedulerCall(facts.text)))
     return [
@@ -182,7 +197,7 @@ export function causeAdvice(cause: Cause, facts: Facts, signs: Signs): string[] 
     case 'unschedulable':
     case 'submit-rejected':
       return [
-        `${cause === 'unschedulable' ? 'It cannot start as it stands, so waiting will not help' : 'The same request will be refused again'}. Change what the scheduler's message names.${/limit|exceed|resource|max|never run|suitable/i.test(evidence.join(' ')) ? ` ${seeQueues(facts)}` : ''}`,
+        `${cause === 'unschedulable' ? 'It cannot start as it stands, so waiting will not help' : 'The same request will be refused again'}. ${unlistedRefusalAdvice(facts)}`,
       ];
     case 'submit-ambiguous':
       return [

@@ -1,6 +1,7 @@
 // Advice on the scheduler's own reasons: why it refused a job, holds it, or ended it for a limit other than the usual two.
 import type { Facts } from '../facts.js';
 import { type Reason, refusalReasons } from './refusals.js';
+import { requestReasons } from './refused-requests.js';
 import { code, idOf } from './wording.js';
 
 /** The words for letting a held job go on. A campaign has taken its own out of the queue, and sends it anew. */
@@ -11,6 +12,7 @@ function release(facts: Facts, command: string): string {
 /** The first that matches counts. */
 export const reasons: readonly Reason[] = [
   ...refusalReasons,
+  ...requestReasons,
   {
     causes: ['unschedulable'],
     origin: 'recording: Son of Grid Engine 8.1.9, error states',
@@ -80,6 +82,13 @@ export const reasons: readonly Reason[] = [
     match: /too many failed attempts to run/,
     advice: (facts) =>
       `PBS failed to start it many times, and holds it. That is a node's fault, or the nodes cannot reach your home directory or account. Give the site the output of ${code(`qstat -f ${idOf(facts)}`)}; only it can lift this hold.`,
+  },
+  {
+    causes: ['unschedulable'],
+    origin: 'recording: public output of HTCondor',
+    match: /evaluated to UNDEFINED/,
+    advice: (facts) =>
+      `It is held because one of its policy expressions uses an attribute that it does not have yet, such as MemoryUsage. Guard that attribute, as in ${code('MemoryUsage =!= undefined && ...')}, and submit it again${facts.inCampaign ? '' : `; ${code(`condor_q -long ${idOf(facts)}`)} shows which it has`}.`,
   },
   {
     causes: ['unknown'],

@@ -124,7 +124,7 @@ export const refusalReasons: readonly Reason[] = [
     origin: slurmErrors,
     match: /Memory specification can ?not be satisfied|MaxMemPerLimit|max mem requirement|MEMLIMIT: Cannot exceed/,
     advice: (facts) =>
-      `It asks for more memory than a node of that queue can give, which is a little less than the node has. Ask for less, or use a queue with larger nodes. ${seeQueues(facts)}`,
+      `It asks for more memory than that queue allows or its nodes can give, which is a little less than they have. Ask for less, or use a queue with larger nodes. ${seeQueues(facts)}`,
   },
   {
     causes: refused,
