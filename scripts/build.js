@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
+import { buildCommand } from './command.js';
 import { buildCommonJs } from './commonjs.js';
 import { licenceNotices } from './notices.js';
 
@@ -69,8 +70,8 @@ function bundleCommonJs() {
   return buildCommonJs(root, stage);
 }
 
-function makeCommandExecutable() {
-  fs.chmodSync(join(stage, 'cli/main.js'), 0o755);
+function bundleCommand() {
+  return buildCommand(root, stage);
 }
 
 function publish() {
@@ -120,7 +121,7 @@ for (const step of [
   copyScripts,
   bundleEnvconfig,
   bundleCommonJs,
-  makeCommandExecutable,
+  bundleCommand,
   publish,
   bundleWorkflows,
   publish,

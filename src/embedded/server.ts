@@ -23,6 +23,8 @@ export interface ServerOptions {
   stateDirectory?: string;
   /** Called before a new database is made. */
   onNewDatabase?: () => Promise<void>;
+  /** Called once the server's process is on its way, well before it answers. */
+  onLaunch?: () => void;
   /** A namespace to create, besides `default`. */
   namespace?: string;
   /** The gRPC port to try first. If it is taken, any free port is used. */
@@ -154,6 +156,7 @@ async function launchOnce(
     await recordServer(options.stateDirectory ?? dirname(database), pid);
     // The write fails only if the shell has died, and `startOn` reports that with the log.
     stdin.on('error', () => {}).write('\n');
+    options.onLaunch?.();
     // The API is polled because the server answers a second before it prints that it is ready.
     const hasExited = (): boolean => child.exitCode !== null || child.signalCode !== null;
     const began = performance.now();

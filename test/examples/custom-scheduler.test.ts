@@ -50,3 +50,16 @@ it('runs a campaign on a scheduler that the site file loads', async () => {
   expect(existsSync(`${spool}/${endless.attempts[0].schedulerId}.cancel`)).toBe(true);
   expect((await user.jobward('logs', 'naps', 'long')).stdout).toContain('slept for 4 s');
 });
+
+it("knows the library's NoInformation when a scheduler's module throws it", async () => {
+  const library = new URL('../../dist/index.js', import.meta.url).href;
+  const user = project({
+    'jobward.config.yaml': { schedulers: ['down.mjs'], clusters: { toy: { scheduler: 'toyq' } } },
+    'down.mjs': `import { NoInformation } from '${library}';
+      import toyq from '${example('scheduler.mjs')}';
+      export default { ...toyq, *list() { throw new NoInformation('toyq is down'); } };`,
+  });
+  onTestFinished(user.remove);
+  const { stderr } = await user.start('diagnose', '--job', '7', '--cluster', 'toy').done;
+  expect(stderr).toContain('the scheduler cannot be asked: toyq is down');
+});

@@ -101,7 +101,7 @@ describe.each(['tarball', 'git'])('installed from %s', (name) => {
       'dist/workflow-bundle-sealed.js',
     ];
     const files = filesUnder(at(name, 'node_modules/jobward')).filter(
-      (file) => !/^(node_modules\/|README|dist\/cjs\/)/.test(file),
+      (file) => !/^(node_modules\/|README|dist\/cjs\/|dist\/cli\/bundle\/)/.test(file),
     );
     expect(files.sort()).toEqual([...built, ...others].sort());
   });

@@ -70,6 +70,9 @@ export async function startWatcher(context: Context, state: StateDirectory, lock
       log: say,
       stateDirectory: state.directory,
       onNewDatabase: () => updateDatabaseRecord(state, { incomplete: true }),
+      // Loading blocks this thread for over half a second, so it is left until the server can start meanwhile. The
+      // `await` below reports a failure.
+      onLaunch: () => void loadWorker().catch(() => {}),
     };
     const launchServer = (port?: number): Promise<Server> =>
       retryStart(
@@ -87,12 +90,9 @@ export async function startWatcher(context: Context, state: StateDirectory, lock
       await setAsideIfOtherVersion(state, databaseFile, executable, say);
       return launchWhereLocksWork();
     };
-    // The SDK loads while the server starts.
-    const [{ address }, { NativeConnection }, { createWorker, installRuntime }] = await Promise.all([
-      sayIfSlow(firstLaunch(), slowStartNotice).then((started) => (server = started)),
-      import('@temporalio/worker'),
-      import('./worker.js'),
-    ]);
+    server = await sayIfSlow(firstLaunch(), slowStartNotice);
+    const { address } = server;
+    const [{ NativeConnection }, { createWorker, installRuntime }] = await loadWorker();
     await lock.publish(address);
     const lostLockMessage = (): string =>
       existsSync(state.directory)
@@ -159,6 +159,10 @@ export async function startWatcher(context: Context, state: StateDirectory, lock
     await lock.release();
     throw error;
   }
+}
+
+function loadWorker(): Promise<[typeof import('@temporalio/worker'), typeof import('./worker.js')]> {
+  return Promise.all([import('@temporalio/worker'), import('./worker.js')]);
 }
 
 async function isDatabaseUsable(state: StateDirectory, database: string, key: Uint8Array): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // Any attribute may be absent, null or an unevaluated expression. All of those are read as undefined.
 const number = z.number().optional().catch(undefined);

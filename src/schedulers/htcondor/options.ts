@@ -1,5 +1,5 @@
 // What the user may pass to HTCondor: the cluster's `options`, and submit lines in `resources.extra`.
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../model/errors.js';
 import { parseDuration } from '../../model/units.js';
 import { commonOptionNames } from '../site-options.js';

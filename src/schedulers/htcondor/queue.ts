@@ -1,5 +1,5 @@
 // Listing, cancelling and resizing jobs, in the queue and in the history.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CommandResult } from '../../model/command.js';
 import type { Size } from '../../model/resources.js';
 import type { SchedulerJob } from '../../model/scheduler-job.js';
