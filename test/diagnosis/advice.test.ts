@@ -236,6 +236,17 @@ describe('in a campaign', () => {
     expectAdvice({ exitCode }, 'application-error', words);
   });
 
+  test.each([
+    ['merge', 'sort/north', true],
+    ['pair/p1', 'align/s1', true],
+    ['count/north', 'sort/north', false],
+    ['align/s1', 'index', false],
+  ])('%s, blocked by %s, is told of allowFailures: %s', async (id, blocker, isTold) => {
+    const text = await next({ id, state: 'cancelled', attempts: [], blockedBy: [blocker] });
+    expect(text).toContain(`jobward explain fits ${blocker}`);
+    expect(text.includes('allowFailures')).toBe(isTold);
+  });
+
   test('a mistake is cured by a run, with no word of a file', async () => {
     const text = await next(
       failedJob('application-error', { exitCode: 127 }),

@@ -12,12 +12,19 @@ export async function nextStep(name: string, job: JobRecord, logs: Logs | undefi
     return [
       'Next: Cure the earlier job, and this one comes back by itself.',
       `  jobward explain ${name} ${asArgument(blocker)}`,
+      ...(gathers(job, blocker) ? ['  To go on without that job, give the step that gathers it `allowFailures`.'] : []),
     ];
   if (!needsPerson(job)) return [];
   // The tables of advice are loaded only now, so that they do not slow the start of every command.
   const { adviseOnJob } = await import('../../diagnosis/job-advice.js');
   const advice = adviseOnJob(job, [logs?.stdout?.text, logs?.stderr?.text].filter(Boolean).join('\n'));
   return [...advice.steps, ...commands(name, job, advice)].map((line, n) => `${n === 0 ? 'Next: ' : '  '}${line}`);
+}
+
+/** Ids are `step/row`, or only `step` for a job of all rows. So a blocker of another row is one of several. */
+function gathers({ id }: JobRecord, blocker: string): boolean {
+  const rowOf = (it: string): string => it.replace(/^[^/]*\/?/, '');
+  return rowOf(blocker) !== '' && rowOf(blocker) !== rowOf(id);
 }
 
 /** Whether the job has failed, has paused its campaign, or was cancelled through the scheduler. */
