@@ -50,7 +50,7 @@ const failedCalls = [
     String.raw`Command ['"].{0,200}${namesScheduler.source}.{0,1000}(?:returned non-zero|timed out|failed with)`,
   ),
   new RegExp(
-    String.raw`${namesScheduler.source}'? (?:command |call )?failed|running job via '${namesScheduler.source}`,
+    String.raw`${namesScheduler.source}'? (?:(?:command |call )?failed|submi(?:t|ssion) (?:error|failed))|running job via '${namesScheduler.source}`,
   ),
   new RegExp(
     String.raw`${namesScheduler.source}: (?:[Cc]ommand )?not found|No such file or directory: '${namesScheduler.source}`,

@@ -221,6 +221,26 @@ describe("advises on the scheduler's reason", () => {
   });
 });
 
+test.each([
+  [
+    'Traceback (most recent call last):\nRuntimeError: connect() timed out. Original timeout was 1000 ms.',
+    'application-error',
+    'never found each other',
+  ],
+  [
+    'Traceback (most recent call last):\nOSError: [Errno 101] Network is unreachable\nexit code 1',
+    'application-error',
+    'cannot reach the internet',
+  ],
+  [
+    'sbatch: error: Job cost estimated at 90.00 node hours, your balance is 4.00 node hours. Cannot proceed',
+    'allocation-exhausted',
+    'too little left',
+  ],
+  ['qsub:  file must be an ascii script', 'submit-rejected', 'could not read the script'],
+  ['sbatch submit error: exit code 1. Giving up', 'unknown', 'was not accepted'],
+])('%j is not met with general advice', (text, cause, words) => expectAdvice({ text }, cause, words));
+
 describe('in a campaign', () => {
   const next = async (job, stderr = '') => (await nextStep('fits', job, { stderr: { text: stderr } })).join('\n');
 

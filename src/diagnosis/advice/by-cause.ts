@@ -71,7 +71,15 @@ function timeAdvice(facts: Facts): string[] {
   ];
 }
 
+const namesOutage =
+  /[Cc]onnection (?:timed out|refused)|Network is unreachable|No route to host|Name or service not known|failure in name resolution|Max retries exceeded with url/;
+
 function ownErrorAdvice(quotation: string, facts: Facts): string[] {
+  if (namesOutage.test(quotation))
+    return [
+      `The program stopped because something that it uses did not answer: ${quotation}`,
+      `Many clusters' nodes cannot reach the internet, so fetch what it needs beforehand, at your login. If it waited for another of its own processes, read that one's output. Otherwise run it again unchanged.`,
+    ];
   return [
     `The program stopped with an error of its own, and no limit of the scheduler's shows. Mend what it names: ${quotation}`,
     ...memoryDoubt(facts),

@@ -14,7 +14,8 @@ export const requestReasons: readonly Reason[] = [
   {
     causes: ['submit-rejected'],
     origin: "recording: public output of Slurm's sbatch, and of Grid Engine's and PBS's qsub",
-    match: /Unable to open file|Unable to read script file|qsub: (?:opening )?script file|cannot access script file/,
+    match:
+      /Unable to open file|Unable to read script file|qsub: (?:opening )?script file|cannot access script file|must be an ascii script/,
     advice: () =>
       `The submit command could not read the script. It takes the first word that is no option for the script's name, so check that path, and look for a stray space or an empty variable among the options. To submit a command and not a script, put it in one.`,
   },

@@ -32,6 +32,7 @@ export const collectiveSymptoms: readonly Symptom[] = [
     wordings: from(
       c10d,
       /client socket has timed out after \w{1,20} while trying to connect to \((?<address>[\w.:-]{1,80}), \d/,
+      /\bconnect\(\) timed out\. Original timeout was \d/,
       /waiting for clients\. (?<joined>\d{1,6})\/(?<all>\d{1,6}) clients joined|Rendezvous(?:Timeout|Connection)Error/,
     ),
     advice: ({ address, joined, all }) => [

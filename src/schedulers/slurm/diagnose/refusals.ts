@@ -23,6 +23,7 @@ const guesses: Record<(typeof refusalKinds)[number]['name'], RegExp[]> = {
       'i',
     ),
     /\bbalance\b.{0,60}(?:too low|not (?:enough|sufficient))|exceeds? (?:\S+ ){0,3}(?:balance|budget)/i,
+    /\bcost\b.{0,80}\byour balance is\b/i,
   ],
   tooManyJobs: [
     /too many (?:\w+ ){0,2}jobs|job queue is full/i,
