@@ -24,7 +24,8 @@ export type Cause = (typeof causes)[number];
 /** What a person should do about jobs that ended this way, in general. `diagnosis/advice` goes by one job's evidence. */
 export const advice: Record<Cause, string> = {
   succeeded: 'Nothing to do.',
-  unverified: 'It may well have finished. Look for its output again before you recompute it.',
+  unverified:
+    'It may have finished, with output that is late: then look again. If its output is really missing or wrong, find out why from its logs, and run it again.',
   walltime: 'Ask for more time, or make the job checkpoint.',
   memory: 'Ask for more memory.',
   hung: 'It stopped making progress, so more time will not help. Look for a deadlock or a wait for input.',

@@ -143,7 +143,7 @@ export function restartLines({ restarts }: Report): string[] {
 }
 
 export function causeLine({ attempts, jobs }: CauseGroup): string {
-  return `${counted(attempts, 'attempt')}, ${jobs > 0 ? `${counted(jobs, 'job')} ended this way` : 'retried'}`;
+  return `${counted(attempts, 'attempt')}, ${jobs > 0 ? `${counted(jobs, 'job')} ended this way` : 'run again'}`;
 }
 
 /** A cause's commonest messages, and a last row for the rest. */

@@ -57,6 +57,9 @@ describe.concurrent('campaigns on the local scheduler', { timeout: 400_000 }, ()
     renameSync(`${directory}/stdout`, `${directory}/in-transit`);
     here.write({ 'late/go': '' });
     await said(running, '3 verifying');
+    expect((await here.jobward('status', 'late')).stdout).toMatch(/3 jobs: ended, .* up to verify\.timeout/);
+    const { stdout } = await here.jobward('status', 'late', '--jobs');
+    expect(stdout).toMatch(/^output +verifying .*out\/\*\.txt is not there/m);
 
     renameSync(`${directory}/in-transit`, `${directory}/stdout`);
     here.write({ 'late/out/a.txt': 'result', 'late/ready': '' });
@@ -71,6 +74,7 @@ describe.concurrent('campaigns on the local scheduler', { timeout: 400_000 }, ()
     const first = await run('tardy', '--json');
     expect([first.status, JSON.parse(first.stdout).counts.unverified]).toEqual([1, 2]);
     expect(first.stderr).toContain('jobward recheck tardy absent');
+    expect(first.stderr).toContain('jobward retry tardy absent');
 
     here.write({ 'tardy/absent.txt': 'result' });
     // An output unchanged since before the job does not count.
@@ -121,7 +125,10 @@ describe.concurrent('campaigns on the local scheduler', { timeout: 400_000 }, ()
       sizing: 'off',
     });
     const { status, stderr } = await run('cure');
-    expect([status, stderr]).toEqual([0, expect.stringContaining('1 job succeeded after memory: memory')]);
+    expect([status, stderr]).toEqual([
+      0,
+      expect.stringContaining('1 job succeeded on a later attempt (memory): memory'),
+    ]);
     const { time, memory } = await here.jobs('cure');
     expect(time.attempts[1].requested).toMatchObject({ walltimeSeconds: 60, memoryBytes: 100 * 2 ** 20 });
     expect(memory.attempts[1].requested).toMatchObject({ walltimeSeconds: 600, memoryBytes: 90 * 2 ** 20 });

@@ -43,7 +43,7 @@ export function logs(
     const found = await ask({ kind: 'logs', name, id, attempt: options.attempt });
     if (options.json) return printJson(found);
     if (!found.stdout?.text && !found.stderr?.text)
-      say(`Attempt ${found.attempt} has no output in ${found.directory}.`);
+      say(`Attempt ${found.attempt} printed nothing to stdout or stderr. Its files are in ${found.directory}.`);
     for (const stream of ['stdout', 'stderr'] as const) {
       const { text = '', cut } = found[stream] ?? {};
       if (cut) say(`Only the end is shown. All of it is in ${found.directory}/${stream}.`);

@@ -37,7 +37,11 @@ function needsPerson({ state, attempts }: JobRecord): boolean {
 
 function commands(name: string, { id, state }: JobRecord, { needsChange, request = {} }: JobAdvice): string[] {
   if (state === 'waiting') return [`jobward resume ${name}`];
-  if (state === 'unverified') return [`jobward recheck ${name} ${asArgument(id)}`];
+  if (state === 'unverified')
+    return [
+      `To look again: jobward recheck ${name} ${asArgument(id)}`,
+      `To run it again: jobward retry ${name} ${asArgument(id)}`,
+    ];
   const { walltimeSeconds, memoryBytes } = request;
   const flags = [
     ...(walltimeSeconds ? ['--walltime', formatDuration(walltimeSeconds)] : []),
@@ -47,7 +51,7 @@ function commands(name: string, { id, state }: JobRecord, { needsChange, request
   // `retry` sends the job as it was last run, so it would repeat a mistake in the command or the request.
   return needsChange
     ? [
-        'If you change the command, its settings, its sheet or its job script: repeat your "jobward run", which takes up the change.',
+        'If you change the command, its settings, sheet, job script or declared inputs: repeat your "jobward run", which takes up the change.',
         `If you change anything else, or nothing: ${retry}`,
       ]
     : [retry];

@@ -2,7 +2,7 @@ import type { Channel } from '../../client/channel.js';
 import { jobCount } from '../../client/summary.js';
 import { printable } from '../../model/format.js';
 import type { Summary } from '../../model/records.js';
-import { countsLine, progressBar, renderNotes, renderSteps } from './render-summary.js';
+import { countsLine, progressBar, renderNotes, renderSteps, verifyingNote } from './render-summary.js';
 import { noveltyCheck } from './repeats.js';
 import { say, setFooter } from './terminal.js';
 
@@ -11,6 +11,8 @@ type Display = (summary: Summary) => void;
 /** When stderr is not a terminal, a line is written when the counts change, but no more often than this. */
 const lineEveryMs = 2000;
 const maxNotes = 10;
+/** Most output that is late comes within this time, and then needs no line in a log. */
+const explainVerifyingAfterMs = 15_000;
 
 /** A function that shows each new summary: as a bar that is redrawn on a terminal, and as lines of a log elsewhere. */
 export async function progressDisplay(): Promise<Display> {
@@ -30,12 +32,16 @@ async function terminalDisplay(): Promise<Display> {
 function plainDisplay(): Display {
   const isNew = noveltyCheck();
   let last = { line: '', at: 0 };
+  let verifyingSince: number | undefined;
   return (summary) => {
     const line = `${summary.name}: ${summary.paused ? 'paused, ' : ''}${countsLine(summary)}${stepsInBrief(summary)}`;
     if (line !== last.line && Date.now() - last.at >= lineEveryMs) {
       say(line);
       last = { line, at: Date.now() };
     }
+    verifyingSince = summary.counts.verifying > 0 ? (verifyingSince ?? Date.now()) : undefined;
+    const isSlow = verifyingSince !== undefined && Date.now() - verifyingSince >= explainVerifyingAfterMs;
+    if (isSlow && isNew('verifying')) say(verifyingNote(summary));
     const refusals = summary.waiting.filter(({ refused }) => refused).map(({ reason }) => reason);
     for (const text of [...summary.attention, ...refusals]) {
       if (isNew(text)) say(`Attention: ${text}`);

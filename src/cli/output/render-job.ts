@@ -11,7 +11,7 @@ const linesShown = 6;
 export function renderJobLine({ id, state, cause, note, attempts }: JobLine): string {
   const { host = '', schedulerId = '', evidence = [] } = attempts.at(-1) ?? {};
   let why = note === state ? '' : note;
-  if (state === 'failed' || state === 'unverified') why ??= evidence.join('; ');
+  if (state === 'failed' || state === 'unverified' || state === 'verifying') why ??= evidence.join('; ');
   if (state === 'failed') why = `${cause}: ${why}`;
   const tries = plural(attempts.length, 'attempt');
   return [id.padEnd(12), state.padEnd(10), tries.padEnd(11), schedulerId.padEnd(12), host.padEnd(10), why]

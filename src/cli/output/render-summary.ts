@@ -36,10 +36,17 @@ export function renderSteps({ steps = {} }: Summary): string[] {
   return Object.entries(steps).map(([step, counts]) => `  ${step.padEnd(width)}  ${countsLine({ counts })}`);
 }
 
-export function renderNotes({ name, paused, waiting, stale, attention }: Summary): string[] {
+/** Why jobs that have ended have no verdict yet. Without this, a wait for an output that never comes looks like a hang. */
+export function verifyingNote({ name, counts }: Summary): string {
+  return `${plural(counts.verifying, 'job')}: ended, and jobward is waiting for an output or a record that may be late, for up to verify.timeout (by default 10m). "jobward status ${name} --jobs" says what is missing.`;
+}
+
+export function renderNotes(summary: Summary): string[] {
+  const { name, counts, paused, waiting, stale, attention } = summary;
   return [
     ...(paused ? [`  Paused because ${paused.reason}. "jobward resume ${name}" carries on.`] : []),
     ...waiting.map(({ reason, jobs }) => `  ${plural(jobs, 'job')}: ${reason}`),
+    ...(counts.verifying > 0 ? [`  ${verifyingNote(summary)}`] : []),
     ...(stale > 0
       ? [
           `  ${plural(stale, 'job')}: stale, with outputs gone or inputs changed. "jobward status ${name} --jobs" says which.`,

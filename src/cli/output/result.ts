@@ -49,12 +49,14 @@ async function saySuccessesAfterRetry(ask: Ask, name: string): Promise<void> {
     failedAttempts.push(
       ...(roundsOf(attempts).at(-1) ?? []).slice(0, -1).map(({ cause = 'unknown', decision }) => ({
         id,
-        cause: decision?.startsWith(continuationDecision) ? 'a checkpoint' : cause,
+        cause: decision?.startsWith(continuationDecision) ? 'from a checkpoint' : cause,
       })),
     );
   for (const [cause, attempts] of groupBy(failedAttempts, (attempt) => attempt.cause)) {
     const ids = [...new Set(attempts.map(({ id }) => id))];
     const shown = ids.slice(0, maxJobsShown).join(', ');
-    say(`${plural(ids.length, 'job')} succeeded after ${cause}: ${shown}${ids.length > maxJobsShown ? ', …' : ''}`);
+    say(
+      `${plural(ids.length, 'job')} succeeded on a later attempt (${cause}): ${shown}${ids.length > maxJobsShown ? ', …' : ''}`,
+    );
   }
 }

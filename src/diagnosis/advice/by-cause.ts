@@ -81,7 +81,7 @@ function ownErrorAdvice(quotation: string, facts: Facts): string[] {
       `Many clusters' nodes cannot reach the internet, so fetch what it needs beforehand, at your login. If it waited for another of its own processes, read that one's output. Otherwise run it again unchanged.`,
     ];
   return [
-    `The program stopped with an error of its own, and no limit of the scheduler's shows. Mend what it names: ${quotation}`,
+    `The program stopped with an error of its own, and nothing shows that it hit a limit of the scheduler. Mend what it names: ${quotation}`,
     ...memoryDoubt(facts),
   ];
 }
@@ -108,7 +108,7 @@ function failureAdvice(facts: Facts, { lastError, lastWords }: Signs): string[] 
   const what = evidence.some((line) => line.startsWith('setup ended')) ? code('setup') : 'The command';
   const where = inCampaign ? 'its output' : "the job's stderr and the program's own log";
   return [
-    `${what} failed${exitCode ? ` with status ${exitCode}` : ' by itself'}, and no limit of the scheduler's shows. Look for the first error in ${where}. If there is none, ${code('set -x')} at the start shows which line failed.`,
+    `${what} failed${exitCode ? ` with status ${exitCode}` : ' by itself'}, and nothing shows that it hit a limit of the scheduler. Look for the first error in ${where}. If there is none, ${code('set -x')} at the start shows which line failed.`,
     ...memoryDoubt(facts),
   ];
 }
