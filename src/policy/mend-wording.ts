@@ -89,14 +89,14 @@ export function changeWarnings(
 ): string[] {
   const stale = paragraph(described, 'stale', (jobs) => `the results of ${jobs} are stale:`).map(
     (text) =>
-      `${text}\n"jobward redo ${name} JOB..." makes them again. So does "--changed redo", along with any results that were kept through a change.`,
+      `${text}\n"jobward redo ${name} JOB..." makes them again. "--changed redo" does so for all of them, and also for any result that an earlier "--changed keep" let stand.`,
   );
   const lost = paragraph(described, 'lost', (jobs) => `a change to ${jobs} cannot be seen:`).map(
     (text) => `${text}\nIf a command or a cell has changed since, "jobward redo ${name} JOB..." runs the job again.`,
   );
   const fate = removed.hasSteps
     ? 'They have left their groups, and those that have not started are cancelled.'
-    : `"jobward cancel ${name} JOB..." drops them.`;
+    : `A change to its command or settings applies to them too. "jobward cancel ${name} JOB..." stops those that have not ended. To start without them, give the campaign a new name (--name).`;
   const missing = `${plural(removed.jobs, 'job')} of the earlier list, missing from this one, stay in the campaign. ${fate}`;
   return [...stale, ...lost, ...(removed.jobs > 0 ? [missing] : [])];
 }

@@ -72,6 +72,8 @@ export interface Preview {
   forecasts: Forecast[];
   /** For each job, in the order given, its position in `forecasts`. */
   jobs: number[];
+  /** How many jobs would run that the campaign keeps from an earlier list, and that are missing from this one. */
+  unlistedToRun?: number;
   warnings: string[];
   /** How `sizing: auto` would change the first requests, going by earlier campaigns: a sentence for each change. */
   sizing?: string[];

@@ -64,3 +64,19 @@ test.concurrent(
     expect([byStep.map(({ step }) => step), restarts.reruns]).toEqual([['make', 'sum'], 3]);
   },
 );
+
+test.concurrent('a dry run counts the jobs of removed rows that would run', async ({ expect, onTestFinished }) => {
+  const user = workspace({ 'jobward.config.yaml': { clusters: local('main', 2) } });
+  onTestFinished(user.remove);
+  user.campaign('c', { range: '1-3', command: noteRun });
+  expect((await user.jobward('run', 'c.yaml')).status).toBe(0);
+  user.campaign('c', { range: '1-1', command: noteRun });
+  expect(await user.json('run', 'c.yaml', '--dry-run')).not.toHaveProperty('unlistedToRun');
+
+  user.campaign('c', { range: '1-1', command: `${noteRun}; true` });
+  const redo = ['run', 'c.yaml', '--changed', 'redo'];
+  expect(await user.json(...redo, '--dry-run')).toMatchObject({ toRun: 1, unlistedToRun: 2 });
+  expect((await user.jobward(...redo, '--dry-run')).stdout).toContain('It would run 2 jobs of the earlier list');
+  expect((await user.jobward(...redo)).status).toBe(0);
+  expect(user.runs('c')).toEqual(['1', '1', '2', '2', '3', '3']);
+});

@@ -108,7 +108,11 @@ async function changePreview(
       isInFlight: inFlight.has(index),
       isHeldBack: only?.has(index) === false,
     });
-  return { ...numbered(draft.indexes, forecastAt), warnings };
+  // With steps, a job that is no longer listed never starts.
+  const listed = new Set(draft.indexes);
+  const unlisted = draft.graph ? [] : [...mends.keys()].filter((index) => !listed.has(index));
+  const unlistedToRun = unlisted.filter((index) => forecastAt(index).runs).length || undefined;
+  return { ...numbered(draft.indexes, forecastAt), unlistedToRun, warnings };
 }
 
 /** What the first `run` of a campaign would do with each job. Without `first` it runs them all, and none is listed. */

@@ -17,6 +17,7 @@ interface Heading {
   count: number;
   /** How many of the jobs would get an attempt. */
   toRun: number;
+  unlistedToRun?: number;
   maxQueued?: number;
   sizing?: string[];
 }
@@ -57,6 +58,7 @@ export async function dryRun(
     cwd: settings.cwd,
     count,
     toRun,
+    unlistedToRun: preview.unlistedToRun,
     maxQueued: settings.rules.maxQueued,
     sizing: preview.sizing,
   };
@@ -94,7 +96,7 @@ async function printAll(heading: Heading, jobs: Iterable<PlannedJob>): Promise<v
 }
 
 async function printFirst(
-  { name, cluster, cwd, count, toRun, maxQueued, sizing }: Heading,
+  { name, cluster, cwd, count, toRun, unlistedToRun, maxQueued, sizing }: Heading,
   jobs: Iterable<PlannedJob>,
   preview: Preview,
   campaign: Settings,
@@ -105,8 +107,11 @@ async function printFirst(
     if (settings.script) await print(`The script${step ? ` of ${step}` : ''} ${renderScript(settings.script)}.`);
   if (sizing) await print(['With sizing: auto, the requests below would start changed:', ...sizing].join('\n  '));
   for (const line of renderReasons(preview)) await print(line);
+  if (unlistedToRun)
+    await print(`It would run ${plural(unlistedToRun, 'job')} of the earlier list, missing from this one.`);
+  const ofList = unlistedToRun ? ' of this list' : '';
   if (preview.jobs.length > 0)
-    await print(toRun > 0 ? `It would run ${plural(toRun, 'job')}:` : 'It would run no job.');
+    await print(toRun > 0 ? `It would run ${plural(toRun, 'job')}${ofList}:` : `It would run no job${ofList}.`);
   const seen = new Map<string | undefined, number>();
   let shown = 0;
   for (const job of jobs) {
