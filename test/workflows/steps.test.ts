@@ -64,7 +64,7 @@ describe.concurrent('steps', () => {
     expect((await handle.result()).counts.succeeded).toBe(7);
   });
 
-  test('learn their sizes apart', async ({ expect }) => {
+  test('learn their sizes apart', { tags: ['long'] }, async ({ expect }) => {
     const script = ({ job }) => ({ memory: job.startsWith('big') ? '3G' : '100M' });
     const { run, cluster } = await simulation.world({ script });
     const both = { big: { command: 'a' }, small: { after: 'big', command: 'b' } };
